@@ -7,8 +7,9 @@ import numpy as np
 _CELLS_PER_BLOCK = 2**17  # A block of float64 stays in the processor's cache.
 
 
-def row_blocks(values: np.ndarray) -> Iterator[slice]:
-    step = max(1, _CELLS_PER_BLOCK // max(1, values[:1].size))
+def row_blocks(values: np.ndarray, copies: int = 1) -> Iterator[slice]:
+    """Smaller blocks leave room for so many `copies` of each row."""
+    step = max(1, _CELLS_PER_BLOCK // max(1, copies * values[:1].size))
     return (slice(start, start + step) for start in range(0, len(values), step))
 
 
@@ -17,3 +18,11 @@ def sample_rows(count: int, most: int) -> np.ndarray:
     if count <= most:
         return np.arange(count)
     return np.sort(np.random.default_rng(0).choice(count, most, replace=False))
+
+
+def total_variance(*parts: np.ndarray) -> float:
+    """The variance of all these rows together, summed over features."""
+    count = sum(map(len, parts))
+    mean = sum(part.sum(axis=0, dtype=np.float64) for part in parts) / count
+    centred = (part[rows] - mean for part in parts for rows in row_blocks(part))
+    return float(sum(np.vecdot(block, block).sum() for block in centred) / count)

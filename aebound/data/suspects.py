@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from aebound.data.blocks import sample_rows
 from aebound.data.table import Table
 from aebound.data.wording import column_argument, column_phrase
 
 _MIN_ROWS = 12
 _MAX_CLASSES = 20
+_SCREENED_ROWS = 4096
 _LONG_NUMBER = 10**9  # As in account numbers, or times in seconds.
 # Past this, whole numbers of that kind are what the data is made of: indicators, ratings, running totals.
 _MAX_SUSPECTS = 5
@@ -25,7 +27,7 @@ def suspect_notes(table: Table, features: list[int]) -> list[str]:
         candidates = sorted({*candidates[:3], *candidates[-3:]})
 
     notes = []
-    for position in sorted({features[0], *candidates}):
+    for position in _still_suspect(table.numbers, sorted({features[0], *candidates})):
         if finding := _finding(table.numbers[:, position], among_measurements):
             what, could_group = finding
             label = table.labels[position]
@@ -39,6 +41,14 @@ def suspect_notes(table: Table, features: list[int]) -> list[str]:
                 f"The values of {column_phrase(label)} are {what}. If it is no measurement, {advice}."
             )
     return notes if len(notes) <= _MAX_SUSPECTS else []
+
+
+def _still_suspect(numbers: np.ndarray, positions: list[int]) -> list[int]:
+    """A few rows clear most columns: those with a fraction, and a step that does not rise."""
+    sample = numbers[np.ix_(sample_rows(len(numbers), _SCREENED_ROWS), positions)].astype(np.float64)
+    sample[np.isinf(sample)] = np.nan
+    cleared = (sample > np.floor(sample)).any(axis=0) & (sample[1:] <= sample[:-1]).any(axis=0)
+    return np.asarray(positions)[~cleared].tolist()
 
 
 def _finding(column: np.ndarray, among_measurements: bool) -> tuple[str, bool] | None:

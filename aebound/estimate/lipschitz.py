@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Callable, Iterable
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy import linalg
-from threadpoolctl import ThreadpoolController
 
+from aebound.data.threads import one_blas_thread
 from aebound.errors import InputError
 from aebound.estimate.dense_chain import Activation, Slopes, read_kernels, read_slopes
 
@@ -47,7 +47,7 @@ def lipschitz_bound(
         return 0.0
     matrices = [matrix / peak for matrix, peak in zip(matrices, peaks, strict=True)]
     # The matrices are small, and NumPy's and SciPy's thread pools would only wait for each other.
-    with _thread_pools().limit(limits=1, user_api="blas"):
+    with one_blas_thread():
         # Only lengths matter after the last layer, so its triangular factor serves, whatever its outputs.
         matrices[-1] = np.asarray(np.linalg.qr(matrices[-1], mode="r"))
         log_bound = sum(map(math.log, peaks + steepest)) + _CERTIFICATES[method](
@@ -55,9 +55,6 @@ def lipschitz_bound(
         )
     with np.errstate(over="ignore", under="ignore"):
         return math.nextafter(float(np.exp(log_bound + _ROUND_UP)), math.inf)
-
-
-_thread_pools = cache(ThreadpoolController)
 
 
 def _log_frobenius(matrices: list[np.ndarray], slopes: list[Slopes]) -> float:

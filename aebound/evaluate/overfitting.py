@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from aebound.data.blocks import total_variance
 from aebound.errors import InputError
 from aebound.estimate.dense_chain import Activation, as_float64, read_kernels
 from aebound.estimate.floors import Floor, SampleFloors
@@ -19,7 +20,6 @@ TASKS = ("reconstruction", "regression", "classification")
 # An error this far below one that cannot be beaten is a mistake in the inputs, and not chance or rounding.
 _IMPOSSIBLE_SHARE = 0.5
 _WIDER = 1.25
-_VALUES_PER_BLOCK = 2**20
 
 
 class OverfitMonitor:
@@ -78,8 +78,12 @@ class OverfitMonitor:
         if len(dims) > 1:
             raise InputError(f"x, held_out and input_dim disagree on the number of features: {sorted(dims)}.")
         self.input_dim = dims.pop()
-        self._training_spread = 0.0 if x is None else _spread(x)
-        if x is not None and held_out is not None and _spread(held_out) > _WIDER * self._training_spread:
+        self._training_spread = 0.0 if x is None else math.sqrt(total_variance(x))
+        if (
+            x is not None
+            and held_out is not None
+            and total_variance(held_out) > (_WIDER * self._training_spread) ** 2
+        ):
             # They are in other units or from another population, so their floors say nothing about x.
             held_out = None
         self._can_certify = held_out is not None
@@ -261,10 +265,3 @@ def _rows(values: Any, name: str) -> np.ndarray | None:
             f"{name} needs finite values in the shape (rows, features); its shape is {rows.shape}."
         )
     return rows.reshape(len(rows), -1)
-
-
-def _spread(rows: np.ndarray) -> float:
-    """The root of the rows' total variance, without a float64 copy of them all."""
-    mean = rows.mean(axis=0, dtype=np.float64)
-    blocks = np.array_split(rows, -(-rows.size // _VALUES_PER_BLOCK))
-    return math.sqrt(sum(np.square(block - mean).sum() for block in blocks) / len(rows))

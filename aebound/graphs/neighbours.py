@@ -3,13 +3,15 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from aebound.data.threads import in_threads
 from aebound.errors import InputError
+from aebound.graphs.screening import screened_neighbours
 
 # Above this many features a tree visits nearly every point, and matrix products are faster.
 _TREE_FEATURES = 15
 # ‖a‖² − 2a·b + ‖b‖² keeps six digits of a squared distance that is this share of ‖a‖².
 _RESOLVED_SHARE = 1e-9
-_VALUES_PER_CHUNK = 2**20
+_QUERIES_PER_BLOCK = 1024
 
 
 def nearest_neighbours(
@@ -54,34 +56,32 @@ def as_points(values: ArrayLike) -> np.ndarray:
 
 
 def _search(points: np.ndarray, queries: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    from sklearn.neighbors import BallTree, KDTree, NearestNeighbors
-
     if points.shape[1] <= _TREE_FEATURES:
-        return KDTree(points).query(queries, count)
-
-    centre = points.mean(axis=0)
-    centred = points - centre
-    centred_queries = centred if queries is points else queries - centre
-    search = NearestNeighbors(n_neighbors=count, algorithm="brute").fit(centred)
-    indices = search.kneighbors(centred_queries, return_distance=False)
-    distances = _distances_to(points, queries, indices)
-
-    # Where rounding in the matrix product could have chosen the wrong rows, a tree chooses again.
-    reach = distances.max(axis=1) ** 2
-    squared_norms = np.einsum("ij,ij->i", centred_queries, centred_queries)
-    doubtful = (reach > 0) & (reach < _RESOLVED_SHARE * squared_norms)
-    if doubtful.any():
-        distances[doubtful], indices[doubtful] = BallTree(points).query(queries[doubtful], count)
-
-    order = np.argsort(distances, axis=1, kind="stable")
-    return np.take_along_axis(distances, order, axis=1), np.take_along_axis(indices, order, axis=1)
+        return _search_tree(points, queries, count)
+    distances, indices, doubtful = screened_neighbours(points, queries, count, np.float32)
+    again = np.flatnonzero(doubtful)
+    if len(again):
+        distances[again], indices[again], doubtful = screened_neighbours(
+            points, queries[again], count, np.float64
+        )
+        # What is still in doubt is a tie, unless the rows are too close together for products to resolve.
+        squared_norms = np.square(queries[again] - points.mean(axis=0)).sum(axis=1)
+        again = again[doubtful & ~(distances[again, -1] ** 2 >= _RESOLVED_SHARE * squared_norms)]
+    if len(again):
+        distances[again], indices[again] = _search_tree(points, queries[again], count)
+    return distances, indices
 
 
-def _distances_to(points: np.ndarray, queries: np.ndarray, indices: np.ndarray) -> np.ndarray:
-    distances = np.empty(indices.shape)
-    step = max(1, _VALUES_PER_CHUNK // (indices.shape[1] * points.shape[1]))
-    for start in range(0, len(queries), step):
-        rows = slice(start, start + step)
-        offsets = points[indices[rows]] - queries[rows, None]
-        distances[rows] = np.sqrt(np.einsum("ijk,ijk->ij", offsets, offsets))
-    return distances
+def _search_tree(points: np.ndarray, queries: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    from scipy.spatial import KDTree
+
+    tree = KDTree(points, leafsize=32)
+    # In the tree's own order, one query finds in the cache what the last one used.
+    order = tree.indices if queries is points else np.arange(len(queries))
+    distances, indices = np.empty((len(queries), count)), np.empty((len(queries), count), np.intp)
+
+    def search(block: np.ndarray) -> None:
+        distances[block], indices[block] = tree.query(queries[block], range(1, count + 1))
+
+    in_threads(search, np.array_split(order, -(-len(order) // _QUERIES_PER_BLOCK)))
+    return distances, indices

@@ -1,9 +1,11 @@
 """Which rows may give floors, once a scaling has been fitted to some of them."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 
+from aebound.data import Dataset
 from aebound.data.dependence import distinct_row_ids
 from aebound.estimate.floors import SampleFloors
 from aebound.estimator.rows import PreparedRows
@@ -27,7 +29,11 @@ def scaled_floors(
     among them. With `use_test`, the test rows count too; they must have come from the same data.
     """
     kind = prepared.scaling.kind
-    floors_of = partial(SampleFloors, entropy=entropy, assume=assume, seed=seed)
+
+    def floors_of(rows: np.ndarray, **known: Any) -> SampleFloors:
+        # As a `Dataset`, the rows are not checked a second time.
+        return SampleFloors(Dataset(rows, rows.shape[1:]), entropy=entropy, assume=assume, seed=seed, **known)
+
     as_drawn = partial(thin_copies, prepared=prepared, seed=seed)
     test = [prepared.test] if use_test else []
     filled = prepared.data.filled is not None

@@ -55,3 +55,18 @@ def test_queries_may_match_a_point():
 def test_bad_input_is_named(arguments, message):
     with pytest.raises(InputError, match=message):
         nearest_neighbours(*arguments)
+
+
+def hard_clouds():
+    rng = np.random.default_rng(0)
+    plain = rng.normal(size=(1500, 20))
+    # Within each cluster the distances differ by less than float32 can tell at that distance from the mean.
+    clusters = np.repeat(300 * rng.normal(size=(5, 20)), 300, axis=0) + plain
+    yield from (plain, clusters, 1e-25 * plain, 1e25 * plain, rng.integers(2, size=(1500, 20)))
+    yield np.vstack([plain, np.full(20, 1e6)])
+
+
+@pytest.mark.parametrize("points", list(hard_clouds()))
+def test_rounding_in_the_products_loses_no_neighbour(points, monkeypatch):
+    monkeypatch.setattr("aebound.graphs.screening._POINTS_PER_TILE", 1024)
+    assert_matches_direct_search(points, 7)

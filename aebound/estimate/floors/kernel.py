@@ -8,7 +8,6 @@ On average a sample's own I(θ) is below the population's, which is what lets it
 """
 
 import numpy as np
-from scipy.linalg import solve_triangular
 from scipy.special import entr
 
 from aebound.estimate.floors.confidence import mean_lower_bound
@@ -49,13 +48,13 @@ def _kernel_tradeoff(sample: Sample, risk: float, rng: np.random.Generator) -> T
     if not len(variances):
         return NO_TRADEOFF
     unit = variances.sum()
-    points = sample.coordinates[pilot_size : pilot_size + _MOST_ROWS] / np.sqrt(unit)
+    points = sample.coordinates[pilot_size : pilot_size + _MOST_ROWS]
 
     weakening = _weakening(variances / unit, pilot_size, len(points))
     divergence = -np.sum(weakening + np.log1p(-weakening)) / 2
     weakened = sample.leading_axes.T @ axes[:, : len(weakening)]
     root = np.linalg.cholesky(np.eye(len(weakened)) - (weakened * weakening) @ weakened.T)
-    points = points @ solve_triangular(root, np.eye(len(root)), lower=True).T
+    points = points @ (np.linalg.inv(root).T / np.sqrt(unit))
 
     levels, nats = certified_information(points, risk, rng)
     if not len(levels):

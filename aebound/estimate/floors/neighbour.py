@@ -9,6 +9,8 @@ from functools import cache
 
 import numpy as np
 
+from aebound.data.blocks import row_blocks
+from aebound.data.threads import in_threads
 from aebound.estimate.floors.confidence import mean_lower_bound
 from aebound.estimate.floors.sample import Sample
 from aebound.estimate.floors.sources import NO_TRADEOFF, ROWS_CANNOT_SHOW, PairFn, Source, Tradeoff
@@ -85,8 +87,9 @@ def _neighbour_tradeoff(sample: Sample) -> Tradeoff:
 
 
 def _least_variance(points: np.ndarray) -> float:
-    centred = points - points.mean(axis=0)
-    return mean_lower_bound(np.einsum("ij,ij->i", centred, centred), _VARIANCE_RISK)
+    mean = points.mean(axis=0)
+    centred = (points[rows] - mean for rows in row_blocks(points))
+    return mean_lower_bound(np.concatenate([np.vecdot(block, block) for block in centred]), _VARIANCE_RISK)
 
 
 def _error_curves(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -108,10 +111,11 @@ def _error_curves(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _spread_among(points: np.ndarray, queries: np.ndarray, size: int) -> np.ndarray:
     """The spread of neighbours among `size` rows. Each group of queries has its own, to even out luck."""
     groups = np.array_split(queries, min(len(points) // size, _MOST_GROUPS))
-    among = [slice(index * size, (index + 1) * size) for index in range(len(groups))]
-    return _spread(
-        points, np.vstack([_neighbours(points, *pair)[1] for pair in zip(groups, among, strict=True)])
-    )
+
+    def spread(index: int) -> np.ndarray:
+        return _spread(points, _neighbours(points, groups[index], slice(index * size, (index + 1) * size))[1])
+
+    return np.concatenate(in_threads(spread, range(len(groups))))
 
 
 def _neighbours(points: np.ndarray, queries: np.ndarray, among: slice) -> tuple[np.ndarray, np.ndarray]:
@@ -124,8 +128,12 @@ def _neighbours(points: np.ndarray, queries: np.ndarray, among: slice) -> tuple[
 
 
 def _spread(points: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
-    blocks = np.array_split(neighbours, -(-len(neighbours) // 64))
-    return np.concatenate([points[block].var(axis=1, ddof=1).sum(axis=1) for block in blocks])
+    spreads = np.empty(len(neighbours))
+    for rows in row_blocks(neighbours, points.shape[1]):
+        cells = points[neighbours[rows]]
+        cells -= cells.mean(axis=1, keepdims=True)
+        spreads[rows] = np.vecdot(cells, cells).sum(axis=1)
+    return spreads / (_NEIGHBOURS - 1)
 
 
 def _close_pairs(distances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,14 +1,15 @@
 """The rows that floors are computed from: a bounded random share of the data, and its principal axes."""
 
-from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from aebound.data.threads import in_threads
+
 _MOST_ROWS = 2**16
 _MOST_VALUES = 2**26
-_VALUES_PER_BLOCK = 2**21
+_VALUES_PER_BLOCK = 2**20
 # The largest matrix that is diagonalised.
 _MOST_RANK = 1536
 # Distances use this many leading axes, or more where the rows are few.
@@ -44,14 +45,15 @@ class Sample:
 
     def take(self, start: int, stop: int) -> np.ndarray:
         """These of the shuffled rows."""
-        return self._rows[self._order[start:stop]] - self._origin
+        rows = self._rows[self._order[start:stop]].astype(np.float64, copy=False)
+        rows -= self._origin
+        return rows
 
-    def blocks(self, stop: int | None = None) -> Iterator[np.ndarray]:
-        """The first `stop` rows, an even number at a time."""
+    def blocks(self, stop: int | None = None) -> list[tuple[int, int]]:
+        """The ranges in which to take the first `stop` rows, an even number at a time."""
         stop = self.size if stop is None else stop
         step = 2 * max(1, _VALUES_PER_BLOCK // (2 * self.input_dim))
-        for start in range(0, stop, step):
-            yield self.take(start, min(start + step, stop))
+        return [(start, min(start + step, stop)) for start in range(0, stop, step)]
 
     @cached_property
     def spectrum(self) -> Spectrum:
@@ -59,10 +61,13 @@ class Sample:
         count = self.spectrum_rows
         if count <= self.input_dim:
             return spectrum_of(self.take(0, count))
-        sums, products = np.zeros(self.input_dim), np.zeros((self.input_dim, self.input_dim))
-        for block in self.blocks(count):
-            sums += block.sum(axis=0)
-            products += block.T @ block
+
+        def moments(block: tuple[int, int]) -> np.ndarray:
+            rows = self.take(*block)
+            return np.vstack([rows.sum(axis=0), rows.T @ rows])
+
+        totals = in_threads(moments, self.blocks(count), sum)
+        sums, products = totals[0], totals[1:]
         return _diagonalise((products - np.outer(sums, sums / count)) / (count - 1))
 
     @property
@@ -74,7 +79,9 @@ class Sample:
     def coordinates(self) -> np.ndarray:
         """Every row along the leading axes."""
         axes = np.ascontiguousarray(self.leading_axes)
-        return np.concatenate([block @ axes for block in self.blocks()])
+        points = np.empty((self.size, axes.shape[1]))
+        in_threads(lambda block: np.matmul(self.take(*block), axes, out=points[slice(*block)]), self.blocks())
+        return points
 
 
 def spectrum_of(rows: np.ndarray) -> Spectrum:

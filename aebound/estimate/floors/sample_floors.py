@@ -12,6 +12,7 @@ from aebound.estimate.floors.extremes import inner_rows, inner_share
 from aebound.estimate.floors.gaussian import assumed_gaussian_source, tested_gaussian_source
 from aebound.estimate.floors.kernel import kernel_source
 from aebound.estimate.floors.known_entropy import check_entropy, entropy_source
+from aebound.estimate.floors.least import least_constants
 from aebound.estimate.floors.local_gaussian import local_gaussian_source
 from aebound.estimate.floors.neighbour import neighbour_source
 from aebound.estimate.floors.results import SOUND_KINDS, Floor, FloorSet, Kind, LeastLipschitz
@@ -25,9 +26,8 @@ _KINDS: tuple[Kind, ...] = ("proved", "certified", "estimated")
 _VARIANCE_SHARE_OF_RISK = 0.2
 _RANGE_SHARE_OF_RISK = 0.1
 _DEPENDENT_NOTE = " It is only an estimate, because the rows depend on each other."
-# The least K is sought between these powers of ten, to about five digits.
-_LOG_LIPSCHITZ_RANGE = (-100.0, 100.0)
-_BISECTIONS = 26
+# The least K is sought from 1e-100 to 1e100, to about five digits.
+_LIPSCHITZ_REACH, _BISECTIONS = 1e100, 26
 # Fourth powers of the data must fit in float64.
 _LARGEST_VALUE = 1e60
 
@@ -126,12 +126,11 @@ class SampleFloors:
             raise InputError(
                 "The rows depend on each other, so they can only give an estimate of the least K."
             )
-        low, high = (np.full(sizes.shape, end) for end in _LOG_LIPSCHITZ_RANGE)
-        for _ in range(_BISECTIONS):
-            middle = (low + high) / 2
-            ruled_out = np.any([source.floor_fn(sizes, 10**middle) > max_error for source in sources], axis=0)
-            low, high = np.where(ruled_out, middle, low), np.where(ruled_out, high, middle)
-        least = np.where(low > _LOG_LIPSCHITZ_RANGE[0], 10**low, 0.0)
+
+        def ruled_out(constants: np.ndarray) -> np.ndarray:
+            return np.any([source.floor_fn(sizes, constants) > max_error for source in sources], axis=0)
+
+        least = least_constants(ruled_out, len(sizes), _LIPSCHITZ_REACH, _BISECTIONS)
         floors = [floor_set.best for floor_set in self._floor_sets(sizes, least, tuple(kinds))]
         return [
             LeastLipschitz(f.lipschitz, f.kind, f.latent_dim, max_error, f.method, f.confidence)

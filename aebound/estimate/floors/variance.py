@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from aebound.data.threads import in_threads
 from aebound.estimate.floors.confidence import mean_lower_bound
 from aebound.estimate.floors.sample import Sample
 from aebound.estimate.floors.sources import ROWS_CANNOT_SHOW, Source
@@ -9,10 +10,7 @@ from aebound.estimate.floors.sources import ROWS_CANNOT_SHOW, Source
 
 def variance_source(sample: Sample, risk: float) -> Source:
     """(√variance − K√l/2)², with the variance bounded from below through disjoint pairs of rows."""
-    halved_gaps = []
-    for block in sample.blocks():
-        gaps = block[:-1:2] - block[1::2]
-        halved_gaps.append(np.einsum("ij,ij->i", gaps, gaps) / 2)
+    halved_gaps = in_threads(lambda block: _halved_gaps(sample.take(*block)), sample.blocks())
     spread = np.sqrt(mean_lower_bound(np.concatenate(halved_gaps), risk))
 
     def floor_fn(latent_dims: np.ndarray, lipschitzes: np.ndarray) -> np.ndarray:
@@ -24,3 +22,8 @@ def variance_source(sample: Sample, risk: float) -> Source:
         note="Such a decoder cannot spread as widely as the data does.",
         why_zero=ROWS_CANNOT_SHOW,
     )
+
+
+def _halved_gaps(rows: np.ndarray) -> np.ndarray:
+    gaps = rows[:-1:2] - rows[1::2]
+    return np.einsum("ij,ij->i", gaps, gaps) / 2

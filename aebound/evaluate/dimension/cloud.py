@@ -1,8 +1,11 @@
 """A sample of the rows in their leading principal components, small enough to search many times."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import ArrayLike
 
+from aebound.data.threads import in_threads
 from aebound.errors import InputError
 
 COMPONENTS = 64
@@ -13,14 +16,14 @@ _MOST_VALUES = 2**24
 _FITTED_VALUES = 2**22
 # Rows arrive in float32, so a variance below this share of the largest is rounding.
 _ROUNDING = 1e-10
+_SPARE_COMPONENTS = 10
 _CLIFF = 4
 _SIGNAL_SHARE = 0.9
+_DISTANCES_PER_BLOCK = 2**19
 
 
 def leading_scores(rows: ArrayLike, rng: np.random.Generator) -> np.ndarray:
     """Distinct rows in random order, as at most `COMPONENTS` scores of descending variance."""
-    from sklearn.utils.extmath import randomized_svd
-
     rows = np.asarray(rows)
     if rows.ndim < 2 or rows.size == 0 or rows.dtype.kind not in "biuf":
         raise InputError(f"rows must be numbers of shape (rows, features), not {rows.dtype} {rows.shape}.")
@@ -41,12 +44,23 @@ def leading_scores(rows: ArrayLike, rng: np.random.Generator) -> np.ndarray:
     sample = (sample / reach).astype(np.float32, copy=False)
     sample -= sample.mean(axis=0)
     if features > 2 * COMPONENTS:
-        fitted = sample[: _FITTED_VALUES // features]
-        sample = sample @ randomized_svd(fitted, COMPONENTS, n_iter=2, random_state=0)[2].T
+        sample = sample @ _leading_axes(sample[: _FITTED_VALUES // features])
     scores = sample - sample.mean(axis=0, dtype=np.float64)
     scatter, axes = np.linalg.eigh(scores.T @ scores)
     scatter = scatter[scatter > _ROUNDING * scatter[-1]][::-1]
     return scores @ axes[:, ::-1][:, : _signal_components(scatter[:COMPONENTS], scatter.sum())]
+
+
+def _leading_axes(rows: np.ndarray) -> np.ndarray:
+    """By two rounds of subspace iteration. Loading scikit-learn's would take longer than the estimate."""
+    tall = rows if len(rows) >= rows.shape[1] else rows.T
+    span = np.random.RandomState(0).normal(size=(tall.shape[1], COMPONENTS + _SPARE_COMPONENTS))
+    span = span.astype(rows.dtype)
+    for _ in range(2):
+        span = tall.T @ (tall @ span)
+    basis = np.linalg.qr(tall @ span)[0]
+    left, _, right = np.linalg.svd(basis.T @ tall, full_matrices=False)
+    return (right.T if tall is rows else basis @ left)[:, :COMPONENTS]
 
 
 def _signal_components(variances: np.ndarray, total: float) -> int:
@@ -58,10 +72,14 @@ def _signal_components(variances: np.ndarray, total: float) -> int:
     return int(found[-1]) + 1 if len(found) else len(variances)
 
 
-def squared_distances(points: np.ndarray, centres: int) -> np.ndarray:
-    """From each of the first `centres` points to every point."""
+def map_distances(
+    function: Callable[[np.ndarray], np.ndarray], points: np.ndarray, centres: int
+) -> np.ndarray:
+    """What `function` makes of the squared distances from each of the first `centres` points to all."""
     norms = np.einsum("ij,ij->i", points, points)
     ones = np.ones(len(points))
     # One product gives ‖a‖² − 2a·b + ‖b‖², with no further pass over the result.
     left = np.column_stack([-2 * points[:centres], norms[:centres], ones[:centres]])
-    return left @ np.column_stack([points, ones, norms]).T
+    right = np.vstack([points.T, ones, norms])
+    blocks = np.array_split(left, -(-len(left) * len(points) // _DISTANCES_PER_BLOCK))
+    return np.concatenate(in_threads(lambda block: function(block @ right), blocks))

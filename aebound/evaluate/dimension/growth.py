@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import digamma
 
-from aebound.evaluate.dimension.cloud import squared_distances
+from aebound.evaluate.dimension.cloud import map_distances
 
 _CENTRES = 600
 # Starting past the first neighbours keeps near copies of a row from counting.
@@ -60,9 +60,12 @@ def settled_growth(points: np.ndarray) -> Growth:
 def _raw_estimates(points: np.ndarray) -> np.ndarray:
     factor = _COARSER * min(1, len(points) / ROWS_FOR_BOTH_SCALES)
     ranks = np.array([_FINE_RANKS, np.round(factor * _FINE_RANKS)], dtype=int)
-    distances = squared_distances(points, _CENTRES)
-    distances.partition(ranks.max(), axis=1)
-    nearest = np.sort(distances[:, : ranks.max() + 1], axis=1)[:, ranks]
+
+    def at_ranks(distances: np.ndarray) -> np.ndarray:
+        distances.partition(ranks.max(), axis=1)
+        return np.sort(distances[:, : ranks.max() + 1], axis=1)[:, ranks]
+
+    nearest = map_distances(at_ranks, points, _CENTRES)
     logs = np.log(np.maximum(nearest, 1e-12 * points.var(axis=0).sum())).mean(axis=0) / 2
     return np.diff(digamma(ranks))[:, 0] / np.maximum(np.diff(logs)[:, 0], 1e-6)
 

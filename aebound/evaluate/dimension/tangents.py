@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aebound.evaluate.dimension.cloud import squared_distances
+from aebound.data.threads import in_threads
+from aebound.evaluate.dimension.cloud import map_distances
 
 _CENTRES = 96
 _SMALLEST = 16
@@ -68,11 +69,11 @@ def tangent_gaps(points: np.ndarray, rng: np.random.Generator) -> list[Gap]:
 
 def _spectra(points: np.ndarray, sizes: list[int], rng: np.random.Generator) -> Iterator[_Spectrum]:
     """For ascending sizes. Those that span a few clusters are left out: the way between is no factor."""
-    nearest = np.argsort(squared_distances(points, _CENTRES), axis=1)
+    nearest = map_distances(np.argsort, points, _CENTRES)
+    members = [nearest[:, rng.permutation(size)[:_ROWS_PER_SPECTRUM]] for size in sizes]
+    analyses = in_threads(lambda rows: _local_pca(points[rows]), members)
     split_at = 0
-    for size in sizes:
-        members = rng.permutation(size)[:_ROWS_PER_SPECTRUM]
-        shares, positions = _local_pca(points[nearest[:, members]])
+    for size, (shares, positions) in zip(sizes, analyses, strict=True):
         whole = shares[_split_share(positions) < _SPLIT_SHARE]
         if len(whole) <= len(shares) / 2:
             split_at = size
