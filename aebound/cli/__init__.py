@@ -1,5 +1,6 @@
 """The command line. Nothing heavy is imported until the arguments and the data have been checked."""
 
+import gc
 import io
 import signal
 import sys
@@ -23,7 +24,11 @@ def main() -> None:
     # Leaving by an exception lets a file that is being written remove its draft.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     use_compile_cache()
-    sys.exit(run(sys.argv[1:]))
+    # Imports and tracing make a million objects that stay, and each full collection would visit them all.
+    gc.set_threshold(100_000)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)
 
 
 def run(arguments: Sequence[str]) -> int:

@@ -2,23 +2,23 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from aebound.data import Dataset, ReadOptions, Scaling, as_dataset, check_glitches, split_rows
-from aebound.data.blocks import sample_rows
 from aebound.data.windows import training_windows
 from aebound.errors import InputError
+from aebound.estimator.adoption import adopted
+from aebound.estimator.arguments import require_count, require_positive
 from aebound.estimator.codes import code_names, read_codes
-from aebound.estimator.fitting import FitOptions, fit_model, require_count, require_positive
+from aebound.estimator.fitting import FitOptions, fit_model
 from aebound.estimator.inputs import checked
 from aebound.estimator.rows import fit_scaling
 from aebound.estimator.schema import UNSET, Schema
@@ -26,8 +26,6 @@ from aebound.estimator.storage import Saved, read_model, write_model
 from aebound.methods import make_method
 from aebound.models import Model
 from aebound.training import Hook
-
-_ROWS_FOR_DISTANCE_SCALE = 1000
 
 
 class Autoencoder(TransformerMixin, BaseEstimator):
@@ -137,17 +135,7 @@ class Autoencoder(TransformerMixin, BaseEstimator):
         self, model: Model, scaling: Scaling, data: Dataset, notes: Sequence[str] = ()
     ) -> "Autoencoder":
         """Become fitted with a model that was trained elsewhere on rows of `data`."""
-        method = make_method(self.method, self.method_options)
-        distance_scale = None
-        if method.geometric:
-            sample = data.values[sample_rows(len(data.values), _ROWS_FOR_DISTANCE_SCALE)]
-            distance_scale = _distance_scale(model, scaling.apply(sample))
-        parameters = self.get_params() | {"method_options": self.method_options and dict(self.method_options)}
-        record = {"name": method.name, "options": asdict(method)}
-        schema = Schema.of(data, scaling.mean)
-        return self._become(
-            Saved(model, scaling, schema, parameters, record, method.ordered, distance_scale, (*notes,))
-        )
+        return self._become(adopted(model, scaling, data, notes, **self.get_params()))
 
     def transform(self, X: Any) -> np.ndarray:
         """Each row's code, in [0, 1]^l."""
@@ -292,22 +280,12 @@ def share_kept(error: float, baseline: float) -> float:
 
 def load(path: str | Path) -> Autoencoder:
     """The model in a folder that `Autoencoder.save` or a command's ``--out`` wrote."""
-    saved = read_model(Path(path).expanduser())
-    known = Autoencoder().get_params()
-    parameters = {name: value for name, value in saved.parameters.items() if name in known}
+    return restored(read_model(Path(path).expanduser()))
+
+
+def restored(saved: Saved) -> Autoencoder:
+    """The fitted estimator. Arguments that `saved` lacks have their defaults."""
+    parameters = {
+        name: saved.parameters.get(name, usual) for name, usual in Autoencoder().get_params().items()
+    }
     return Autoencoder(**parameters)._become(replace(saved, parameters=parameters))
-
-
-def _distance_scale(model: Model, rows: np.ndarray) -> float | None:
-    """Measured between neighbouring codes, since some methods keep distances only up to a scale.
-
-    Decoded rows stand in for the data, whose noise would lengthen every short step.
-    """
-    codes = np.unique(model.encode(rows), axis=0)
-    if len(codes) < 2:
-        return None
-    distances = cdist(codes, codes)
-    np.fill_diagonal(distances, np.inf)
-    decoded = model.decode(codes)
-    steps = np.linalg.norm(decoded - decoded[distances.argmin(axis=1)], axis=1)
-    return float(steps.sum() / distances.min(axis=1).sum())

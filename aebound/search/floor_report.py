@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-import jax
 import numpy as np
 
-from aebound import bounds
 from aebound.data import as_dataset
+from aebound.data.blocks import total_variance
 from aebound.errors import InputError
 from aebound.estimate.floors import Floor, FloorSet
-from aebound.estimator.fitting import require_count, require_positive
+from aebound.estimate.floors.least import least_constants
+from aebound.estimator.arguments import require_count, require_positive
 from aebound.estimator.rows import prepare_rows
 from aebound.search.floor_rows import scaled_floors
 from aebound.search.plain import plain_fields
@@ -26,9 +26,8 @@ from aebound.search.wording import size_ranges
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-# The least K is sought between e^-69 and e^69, about 1e±30.
-_LOG_LIPSCHITZ_REACH = 69.0
-_BISECTIONS = 40
+# The least K is sought from about 1e-30 to 1e30, to ten digits.
+_LIPSCHITZ_REACH, _BISECTIONS = math.exp(69), 40
 
 
 @dataclass(frozen=True)
@@ -144,7 +143,7 @@ def find_floors(
         progress("Computing floors", 0)
     prepared = prepare_rows(data, test=test, scale=scale, split=split, keep_outliers=keep_outliers, seed=seed)
     sides = [prepared.rows, prepared.test] if test is None else [prepared.rows]
-    variance = float(np.concatenate(sides).var(axis=0, dtype=np.float64).sum())
+    variance = total_variance(*sides)
     sample, caveats = scaled_floors(
         prepared, use_test=test is None, entropy=entropy, assume=assume, seed=seed
     )
@@ -186,6 +185,10 @@ def floors_for_entropy(
     max_error: float | None = None,
 ) -> FloorReport:
     """As `find_floors`, for any data of this dimension and entropy: the sharp floor and the paper's."""
+    import jax
+
+    from aebound import bounds
+
     _target(lipschitz, None, max_error)
     require_count("--dim", input_dim)
     if not math.isfinite(entropy):
@@ -196,7 +199,14 @@ def floors_for_entropy(
         # Every printed digit should be right, and float32 gives three.
         with jax.enable_x64(), np.errstate(over="ignore"):
             floors = np.exp(
-                np.asarray(log_floor(float(input_dim), np.array(sizes, float), constants, entropy))
+                np.asarray(
+                    log_floor(
+                        float(input_dim),
+                        np.array(sizes, float),
+                        np.full(len(sizes), constants, float),
+                        entropy,
+                    )
+                )
             )
         if np.isinf(floors).any():
             raise InputError(f"--entropy {entropy:g} gives floors too large to represent. Give it in nats.")
@@ -222,12 +232,12 @@ def floors_for_entropy(
                 "The paper's floor is left out: it is for data in [0, 1], whose entropy is at most 0."
             )
     if max_error is not None:
-        low, high = np.full(len(sizes), -_LOG_LIPSCHITZ_REACH), np.full(len(sizes), _LOG_LIPSCHITZ_REACH)
-        for _ in range(_BISECTIONS):
-            middle = (low + high) / 2
-            excluded = evaluate(bounds.log_sharp_floor, np.exp(middle)) > max_error
-            low, high = np.where(excluded, middle, low), np.where(excluded, high, middle)
-        least = np.where(low > -_LOG_LIPSCHITZ_REACH, np.exp(low), 0.0).tolist()
+        least = least_constants(
+            lambda constants: evaluate(bounds.log_sharp_floor, constants) > max_error,
+            len(sizes),
+            _LIPSCHITZ_REACH,
+            _BISECTIONS,
+        ).tolist()
         results = [
             replace(result, least_lipschitz=value, least_lipschitz_kind="proved")
             for result, value in zip(results, least, strict=True)

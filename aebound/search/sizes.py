@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from aebound.errors import InputError
-from aebound.estimator.fitting import require_count
+from aebound.estimator.arguments import require_count
 
 _LARGEST_OVERCOMPLETE = 4096
 

@@ -6,7 +6,7 @@ from numbers import Real
 import numpy as np
 
 from aebound.errors import InputError
-from aebound.estimator.fitting import require_positive
+from aebound.estimator.arguments import require_positive
 
 DEFAULT_KEEP = 0.95
 

@@ -15,7 +15,8 @@ from aebound.data.blocks import sample_rows
 from aebound.errors import InputError
 from aebound.estimate.pca import Pca, at_size
 from aebound.estimator import Autoencoder
-from aebound.estimator.fitting import FitOptions, fit_model, require_count
+from aebound.estimator.arguments import require_count
+from aebound.estimator.fitting import FitOptions, fit_model
 from aebound.estimator.rows import PreparedRows, prepare_rows
 from aebound.evaluate import OverfitMonitor
 from aebound.evaluate.verdict import Verdict
@@ -180,6 +181,7 @@ def train_autoencoder(
     folder = Path(checkpoints) if checkpoints and hosts.is_writing_host() else None
     history = History(training, validation, (latent_dim, trainer, options), trainer.geometric, folder)
     hooks = [history.record, lambda check: progress("Training", check.step / check.steps)]
+    pca = Pca.fit(training)
     trained = fit_model(
         training,
         validation,
@@ -190,6 +192,7 @@ def train_autoencoder(
         hooks=hooks,
         checkpoints=folder,
         windows=rows.windows,
+        pca=pca,
     )
     progress("Computing floors", 0)
     kept = measure(trained.model, training, validation, history.epoch_at(trained.kept_at))
@@ -207,7 +210,7 @@ def train_autoencoder(
         keep_outliers=keep_outliers,
         **asdict(options),
     ).adopt(trained.model, rows.scaling, rows.data, (*rows.notes, *trained.notes))
-    pca_errors = Pca.fit(training).row_errors(rows.test).mean(axis=1)
+    pca_errors = pca.row_errors(rows.test).mean(axis=1)
     errors = trained.model.row_errors(rows.test)
     sizes = _widths(trained.model, rows.test, pca_errors, trainer.ordered, verdict)
     return TrainingReport(

@@ -1,0 +1,17 @@
+"""Checks of single numbers. They load nothing heavy, so a command that trains nothing can use them."""
+
+import math
+from numbers import Integral, Real
+from typing import Any
+
+from aebound.errors import InputError
+
+
+def require_positive(name: str, value: Any) -> None:
+    if not isinstance(value, Real) or not 0 < float(value) < math.inf:
+        raise InputError(f"{name} must be a finite number above 0, not {value!r}.")
+
+
+def require_count(name: str, value: Any) -> None:
+    if not isinstance(value, Integral) or int(value) < 1:
+        raise InputError(f"{name} must be a whole number of at least 1, not {value!r}.")
