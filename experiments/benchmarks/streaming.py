@@ -44,19 +44,23 @@ def write(path: Path, rows: int, columns: int) -> None:
             add_rows(part, None)
 
 
-def measure(arguments: list[str]) -> dict:
+def peak_bytes(usage) -> int:
+    return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
+def measure(arguments: list[str], environment: dict | None = None) -> dict:
     started = time.perf_counter()
     with subprocess.Popen(
-        [sys.executable, "-m", "aebound", *arguments, "--json"], stdout=subprocess.PIPE
+        [sys.executable, "-m", "aebound", *arguments, "--json"], stdout=subprocess.PIPE, env=environment
     ) as run:
         printed = run.stdout.read()
         _, status, usage = os.wait4(run.pid, 0)
     if status:
         raise SystemExit(f"aebound {' '.join(arguments)} failed.")
     report = json.loads(printed)
-    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    peak = peak_bytes(usage)
     shown = {name: report[name] for name in SHOWN if name in report}
-    return {"peak_gb": round(peak / 1e9, 2), "seconds": round(time.perf_counter() - started, 1), **shown}
+    return {"peak_gb": round(peak / 1e9, 2), "seconds": round(time.perf_counter() - started, 2), **shown}
 
 
 def main(arguments: list[str] | None = None) -> None:
