@@ -20,9 +20,8 @@ def sample_rows(count: int, most: int) -> np.ndarray:
     return np.sort(np.random.default_rng(0).choice(count, most, replace=False))
 
 
-def total_variance(*parts: np.ndarray) -> float:
-    """The variance of all these rows together, summed over features."""
-    count = sum(map(len, parts))
-    mean = sum(part.sum(axis=0, dtype=np.float64) for part in parts) / count
-    centred = (part[rows] - mean for part in parts for rows in row_blocks(part))
-    return float(sum(np.vecdot(block, block).sum() for block in centred) / count)
+def total_variance(values: np.ndarray) -> float:
+    """The rows' variance, summed over features."""
+    mean = values.mean(axis=0, dtype=np.float64)
+    centred = (values[rows] - mean for rows in row_blocks(values))
+    return float(sum(np.vecdot(block, block).sum() for block in centred) / len(values))

@@ -15,6 +15,15 @@ def distinct_row_ids(values: np.ndarray) -> np.ndarray:
     return np.argsort(np.argsort(first))[inverse]
 
 
+def first_copies(values: np.ndarray) -> np.ndarray:
+    """The numbers of the rows that repeat no earlier one, in order."""
+    hashes = row_hashes(values)
+    # A plain sort is many times faster than finding positions, and most data has no copies.
+    if np.diff(np.sort(hashes)).all():
+        return np.arange(len(values))
+    return np.sort(np.unique(hashes, return_index=True)[1])
+
+
 def rows_look_dependent(values: np.ndarray) -> bool:
     """Whether neighbouring rows are alike, as in a time series or a sorted file.
 

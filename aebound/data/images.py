@@ -21,11 +21,16 @@ _WHITE = (255, 255, 255, 255)
 
 def read_images(folder: Path) -> Table:
     """Subfolders are searched too, and their names kept beside the rows, as they usually are classes."""
-    found = sorted(path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    found = sorted(
+        (path.relative_to(folder) for path in folder.rglob("*") if path.is_file()),
+        key=lambda path: path.parts,
+    )
     visible = [path for path in found if not any(part.startswith(".") for part in path.parts)]
     # Earlier results may stand among the data. Their report spares opening every file to find out.
     results = {path.parent for path in visible if path.suffix == ".json" and is_ours(folder / path)}
-    visible = [path for path in visible if path.parent not in results or not is_ours(folder / path)]
+    visible = [
+        path for path in visible if not results or path.parent not in results or not is_ours(folder / path)
+    ]
     paths = [path for path in visible if path.suffix.lower() in _SUFFIXES]
     others = [path.as_posix() for path in visible if path.suffix.lower() not in _SUFFIXES]
     if not paths:
@@ -68,17 +73,18 @@ def _opened(folder: Path, path: Path) -> Iterator[Image.Image]:
 
 def _pixels(image: Image.Image) -> np.ndarray:
     """The picture as a viewer shows it: upright, and on white where it is transparent."""
-    image = ImageOps.exif_transpose(image) or image
+    ImageOps.exif_transpose(image, in_place=True)
     if image.mode.startswith(("I", "F")):  # Converting would clip 16 bits to 8.
         pixels = np.asarray(image)
         return pixels.astype(pixels.dtype.newbyteorder("="))
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, _WHITE), image.convert("RGBA"))
     if image.mode in ("1", "L"):
-        return np.asarray(image.convert("L"))
-    pixels = np.asarray(image.convert("RGB"))
+        return np.asarray(image if image.mode == "L" else image.convert("L"))
+    pixels = np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
     # Grey saved as colour would count each error three times.
-    return pixels[..., 0].copy() if (pixels == pixels[..., :1]).all() else pixels
+    red, green, blue = np.moveaxis(pixels, 2, 0)
+    return red.copy() if np.array_equal(red, green) and np.array_equal(red, blue) else pixels
 
 
 def _check_alike(first: np.ndarray, other: np.ndarray, first_path: Path, other_path: Path) -> None:

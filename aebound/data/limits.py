@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 from aebound.errors import InputError
@@ -14,6 +15,7 @@ ALWAYS_UNPACKED_BYTES = 2**29
 STREAMED_BYTES = 2**30
 
 
+@cache
 def memory_budget() -> int:
     """Half the memory of the machine, or of its container, in bytes."""
     if not hasattr(os, "sysconf"):

@@ -1,15 +1,18 @@
 """Turn columns of text into numbers, as people and spreadsheets write them. Arrow does the conversion."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from aebound.data.blocks import row_blocks
 from aebound.data.options import ReadOptions
 from aebound.data.table import Table
+from aebound.data.threads import in_threads
 from aebound.data.wording import column_argument, column_phrase, counted, quoted
 
 _MISSING = (
@@ -70,9 +73,11 @@ class _Reading:
     @property
     def is_text(self) -> bool:
         numbers = np.count_nonzero(self.valid["."] | self.valid[","])
-        if numbers:  # Readings such as <0.1 are no numbers, but neither do they make a column text.
+        present = np.count_nonzero(~self.missing & ~self.declared)
+        # Readings such as <0.1 are no numbers, but neither do they make a column text.
+        if 0 < 2 * numbers < present:
             numbers += np.count_nonzero(_matches(self.cells, r"[<>≤≥]=? ?[\d.,]+"))
-        return bool(numbers == 0 or 2 * numbers < np.count_nonzero(~self.missing & ~self.declared))
+        return bool(numbers == 0 or 2 * numbers < present)
 
     @property
     def mark(self) -> str | None:
@@ -85,21 +90,28 @@ def parse_columns(
     table: Table, columns: Mapping[int, pa.ChunkedArray], options: ReadOptions, separator: str = ","
 ) -> None:
     """Fill in the table's numbers, text columns and faults at the positions of `columns`."""
-    readings, plain = {}, []
-    for position, cells in columns.items():
+
+    def first_look(position: int) -> _Reading | None:
+        """None for a column of plain numbers, which is filled in at once."""
+        cells = columns[position]
         try:
             # A failing cast is slow, so a few cells go first.
             cells[:8].cast(pa.float64())
             table.numbers[:, position] = cells.cast(pa.float64()).to_numpy()
-            plain.append(position)
         except pa.ArrowInvalid:
-            reading = _read(cells, options)
-            if not reading.is_text or (reading.declared.any() and (reading.declared | reading.missing).all()):
-                readings[position] = reading
-            elif reading.missing.all():
-                table.numbers[:, position] = np.nan
-            else:
-                table.text_columns.add(position)
+            return _read(cells, options)
+        return None
+
+    readings, plain = {}, []
+    for position, reading in zip(columns, _for_columns(first_look, list(columns), table), strict=True):
+        if reading is None:
+            plain.append(position)
+        elif not reading.is_text or (reading.declared.any() and (reading.declared | reading.missing).all()):
+            readings[position] = reading
+        elif reading.missing.all():
+            table.numbers[:, position] = np.nan
+        else:
+            table.text_columns.add(position)
 
     marks = {reading.mark for reading in readings.values()} - {None}
     if "," in marks or options.decimal_mark == "," or (separator == ";" and options.decimal is None):
@@ -112,11 +124,19 @@ def parse_columns(
     elif any((table.numbers[:, j] != np.rint(table.numbers[:, j])).any() for j in plain if readings):
         marks.add(".")
     table_mark = marks.pop() if len(marks) == 1 else None
-    for position, reading in readings.items():
-        mark = options.decimal_mark or reading.mark or table_mark
-        _convert(
-            table, position, reading, mark, point_is_usual=separator != ";" and not marks, options=options
-        )
+    point_is_usual = separator != ";" and not marks
+
+    def convert(position: int) -> None:
+        mark = options.decimal_mark or readings[position].mark or table_mark
+        _convert(table, position, readings[position], mark, point_is_usual, options)
+
+    _for_columns(convert, list(readings), table)
+
+
+def _for_columns(function: Callable[[int], Any], positions: list[int], table: Table) -> list[Any]:
+    """Short columns go to a thread many at a time."""
+    bands = (positions[band] for band in row_blocks(table.numbers.T[: len(positions)]))
+    return [result for band in in_threads(lambda band: list(map(function, band)), bands) for result in band]
 
 
 def _needs_point(cells: pa.ChunkedArray) -> bool:
@@ -130,14 +150,18 @@ def _matches(cells: pa.ChunkedArray, pattern: str) -> np.ndarray:
 
 def _read(cells: pa.ChunkedArray, options: ReadOptions) -> _Reading:
     cells = pc.utf8_trim_whitespace(cells)
-    missing = _matches(cells, _MISSING)
     words = [word.strip() for word in options.missing_words if not re.fullmatch(r"[-+.\deE]*\d", word)]
     declared = pc.is_in(cells, pa.array(words, cells.type)).to_numpy()
-    if not (missing | _matches(cells, r"[-+\d.,e]*\d")).all():
+    valid = {mark: _matches(cells, pattern) for mark, pattern in _NUMBER.items()}
+    # A number is not missing, and no rewrite changes it, so only the other cells need a closer look.
+    odd, missing = ~(valid["."] | valid[","]), np.zeros(len(cells), bool)
+    if odd.any():
+        missing[odd] = _matches(cells.filter(odd), _MISSING)
+    if (odd & ~missing).any():
         for pattern, replacement in _REWRITES:
             cells = pc.replace_substring_regex(cells, pattern, replacement)
-    valid = {mark: _matches(cells, pattern) & ~declared for mark, pattern in _NUMBER.items()}
-    return _Reading(cells, missing, declared, valid)
+        valid = {mark: _matches(cells, pattern) for mark, pattern in _NUMBER.items()}
+    return _Reading(cells, missing, declared, {mark: found & ~declared for mark, found in valid.items()})
 
 
 def _convert(
@@ -150,7 +174,9 @@ def _convert(
 ) -> None:
     valid = reading.valid[mark or "."]
     cells = reading.cells.filter(pa.array(valid))
-    digits = pc.replace_substring_regex(cells, "[. '’%]" if mark == "," else "[, '’%]", "")
+    digits, ornaments = cells, "[. '’%]" if mark == "," else "[, '’%]"
+    if pc.any(pc.match_substring_regex(cells, ornaments)).as_py():  # Far quicker than replacing nothing.
+        digits = pc.replace_substring_regex(cells, ornaments, "")
     numbers = pc.replace_substring(digits, ",", ".").cast(pa.float64()).to_numpy()
     table.numbers[:, position] = np.nan
     table.numbers[valid, position] = np.where(pc.ends_with(cells, "%").to_numpy(), numbers / 100, numbers)

@@ -47,6 +47,8 @@ def read_parquet_parts(path: Path, options: ReadOptions, rows: range, most: int)
             if frame.index.names == [None] and not isinstance(frame.index, pd.RangeIndex):
                 frame.index.name = "index"
             yield frame_table(frame, options)
+    # Arrow would keep some hundreds of megabytes for itself through all the training that follows.
+    pa.default_memory_pool().release_unused()
 
 
 @contextmanager

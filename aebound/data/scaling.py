@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from aebound.data.blocks import row_blocks, sample_rows
+from aebound.data.threads import in_threads
 from aebound.errors import InputError
 
 SCALES = ("minmax", "shared", "standard", "robust", "none")
@@ -77,8 +78,8 @@ class Scaling:
         scaled_mean = scaling.apply(values).mean(axis=0, dtype=np.float64, keepdims=True)
         return replace(scaling, mean=scaling.invert(scaled_mean)[0])
 
-    def apply(self, values: np.ndarray) -> np.ndarray:
-        """Scale rows to float32. Nothing is clipped to the training range."""
+    def apply(self, values: np.ndarray, order: np.ndarray | None = None) -> np.ndarray:
+        """Scale rows to float32: all, or those that `order` lists. Nothing is clipped."""
         values = self._as_rows(values)
         constant = np.flatnonzero(self.span == 0)
         # The same constant may come back rounded to float32.
@@ -88,9 +89,10 @@ class Scaling:
         dtype = np.float32 if exact and np.isin(self.offset, np.arange(256)).all() else np.float64
         offset, span = self.offset.astype(dtype), np.where(self.span == 0, 1, self.span).astype(dtype)
 
-        scaled = np.empty(values.shape, np.float32)
-        for rows in row_blocks(values):
-            block: np.ndarray = values[rows].astype(dtype)
+        scaled = np.empty(values.shape if order is None else (len(order), values.shape[1]), np.float32)
+
+        def fill(rows: slice) -> None:
+            block: np.ndarray = values[rows if order is None else order[rows]].astype(dtype)
             block -= offset
             if len(constant):
                 departure = block[:, constant]
@@ -106,6 +108,8 @@ class Scaling:
                     "--missing-value if it means that a reading is missing, or another --scale."
                 )
             scaled[rows] = block
+
+        in_threads(fill, row_blocks(scaled))
         return scaled
 
     def invert(self, scaled: np.ndarray) -> np.ndarray:

@@ -19,11 +19,13 @@ from aebound.data.layout import Layout, find_layout
 from aebound.data.numerals import parse_columns, rough_number
 from aebound.data.options import ReadOptions
 from aebound.data.table import Table
+from aebound.data.threads import in_threads
 from aebound.data.wording import counted, first_line, quoted
 from aebound.data.writing import FORMULA_START
 from aebound.errors import InputError
 
 _BYTES_IN_MEMORY_PER_BYTE = 4  # The lines, their bytes, Arrow's cells, and the numbers.
+_CHARACTERS_PER_PART = 2**21
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
 _STATISTIC = re.compile(r"(n|count|sd|std|st[d.]* ?dev\.?|sem?|median|min|max|\d\d%):?", re.IGNORECASE)
 _ESCAPED = f"^'({FORMULA_START})"
@@ -150,47 +152,16 @@ def _split(lines: list[str], layout: Layout, stop: int) -> tuple[pa.Table, np.nd
         # Arrow sees a quote only straight after the separator. The first branch steps over quoted cells.
         spaced = re.compile(rf'("[^"]*")|(?<={re.escape(separator)}) +(?=")')
         body = [spaced.sub(r"\1", line) if f'{separator} "' in line else line for line in body]
-    longest = max(map(len, body))
-    buffer = pa.py_buffer("\n".join([*body, ""]).encode())
-    odd_rows: list[pyarrow.csv.InvalidRow] = []
+    # Without quotes each line is a row, so parts of the table can be split on their own.
+    step = len(body) if quoting else max(1024, _CHARACTERS_PER_PART // (max(map(len, body)) + 1))
+    parts = in_threads(
+        lambda first: _split_part(body[first : first + step], first, separator, quoting, layout),
+        range(0, len(body), step),
+    )
+    cells = pa.concat_tables(part for part, _ in parts)
+    odd_rows = [row for _, skipped in parts for row in skipped]
 
-    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
-        odd_rows.append(row)
-        return "skip" if _is_filler(row.text, layout) else "error"
-
-    names = [str(position) for position in range(layout.width)]
-    try:
-        cells = pyarrow.csv.read_csv(
-            buffer,
-            # Without threads, Arrow knows the number of a ragged row.
-            pyarrow.csv.ReadOptions(
-                column_names=names, use_threads=False, block_size=min(2**30, max(2**24, 256 * longest))
-            ),
-            pyarrow.csv.ParseOptions(
-                delimiter=separator,
-                newlines_in_values=quoting,
-                ignore_empty_lines=False,
-                invalid_row_handler=set_aside,
-            ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
-        )
-    except pa.ArrowInvalid as error:
-        if not odd_rows:
-            raise InputError(
-                f"The rows cannot be split; look for an unclosed quote: {first_line(error)}."
-            ) from error
-        row = odd_rows[-1]
-        line = layout.start + body.index(row.text.split("\n")[0], row.number - 1) + 1
-        cause = (
-            "an unclosed quote" if "\n" in row.text else "a cut or joined row, or a separator inside a cell"
-        )
-        raise InputError(
-            f"Line {line} has {counted(row.actual_columns, 'cell')}, but other rows have {layout.width:,}. "
-            f"Look for {cause}, or give --separator or --skip-rows."
-        ) from error
-
-    records = np.delete(np.arange(cells.num_rows + len(odd_rows)), [row.number - 1 for row in odd_rows])
-    line_numbers = layout.start + 1 + records
+    line_numbers = layout.start + 1 + np.delete(np.arange(cells.num_rows + len(odd_rows)), odd_rows)
     if cells.num_rows + len(odd_rows) < len(body):
         breaks = sum(pc.count_substring(column, "\n").to_numpy() for column in cells.columns)
         line_numbers += np.cumsum(breaks) - breaks
@@ -209,6 +180,48 @@ def _split(lines: list[str], layout: Layout, stop: int) -> tuple[pa.Table, np.nd
     if blank.all():
         raise InputError("The file holds no rows of numbers.")
     return cells.filter(pa.array(~blank)), line_numbers[~blank]
+
+
+def _split_part(
+    body: list[str], first: int, separator: str, quoting: bool, layout: Layout
+) -> tuple[pa.Table, list[int]]:
+    """The cells of the lines from row `first` on, and the numbers of the comments that were left out."""
+    odd_rows: list[pyarrow.csv.InvalidRow] = []
+
+    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
+        odd_rows.append(row)
+        return "skip" if _is_filler(row.text, layout) else "error"
+
+    names = [str(position) for position in range(layout.width)]
+    block_size = min(2**30, max(2**24, 256 * max(map(len, body))))
+    try:
+        cells = pyarrow.csv.read_csv(
+            pa.py_buffer("\n".join([*body, ""]).encode()),
+            # Without threads, Arrow knows the number of a ragged row.
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=block_size),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator,
+                newlines_in_values=quoting,
+                ignore_empty_lines=False,
+                invalid_row_handler=set_aside,
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+        )
+    except pa.ArrowInvalid as error:
+        if not odd_rows:
+            raise InputError(
+                f"The rows cannot be split; look for an unclosed quote: {first_line(error)}."
+            ) from error
+        row = odd_rows[-1]
+        line = layout.start + first + body.index(row.text.split("\n")[0], row.number - 1) + 1
+        cause = (
+            "an unclosed quote" if "\n" in row.text else "a cut or joined row, or a separator inside a cell"
+        )
+        raise InputError(
+            f"Line {line} has {counted(row.actual_columns, 'cell')}, but other rows have {layout.width:,}. "
+            f"Look for {cause}, or give --separator or --skip-rows."
+        ) from error
+    return cells, [first + row.number - 1 for row in odd_rows]
 
 
 def _unclosed_quote(cells: pa.Table, separator: str) -> int | None:

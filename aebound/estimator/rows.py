@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from aebound.data import Dataset, Scaling, as_dataset, check_glitches, split_rows
+from aebound.data.blocks import row_blocks
 from aebound.data.dependence import distinct_row_ids
 from aebound.data.splits import held_out_units
 from aebound.data.windows import Windows, training_windows
@@ -22,7 +23,8 @@ _FOLDS = 5
 class PreparedRows:
     """
     Attributes:
-        rows: All scaled rows but the test rows.
+        own_rows: All the scaled rows of `data`, with any test rows last.
+        rows: All of them but the test rows.
         folds: Pairs of training and validation positions in `rows`.
         training: The rows that the scaling was fitted on and that the final model trains on. Under
             cross-validation these are all of `rows`.
@@ -33,6 +35,7 @@ class PreparedRows:
 
     data: Dataset
     scaling: Scaling
+    own_rows: np.ndarray
     rows: np.ndarray
     folds: tuple[tuple[np.ndarray, np.ndarray], ...]
     training: np.ndarray
@@ -79,15 +82,16 @@ def prepare_rows(
     fitted = len(order) if few else len(sides.folds[0][0])
     scaling = fit_scaling(data, order[:fitted], scale)
     data, given = data.filled_with(scaling.mean), given and given.filled_with(scaling.mean)
-    rows = scaling.apply(data.values[order])
-    if not np.ptp(rows[:fitted], axis=0).any():
+    own_rows = scaling.apply(data.values, np.concatenate([order, sides.test]))
+    rows = own_rows[: len(order)]
+    if all((rows[:fitted][block] == rows[0]).all() for block in row_blocks(rows[:fitted])):
         raise InputError("The training rows are all the same, so there is nothing to encode.")
 
     notes = [*data.notes, *sides.notes]
     if given is None:
-        test_values, test_units = data.values[sides.test], sides.units[sides.test]
+        test_rows, test_units = own_rows[len(order) :], sides.units[sides.test]
     else:
-        test_values, test_units = given.values, held_out_units(given, data.reading.group)
+        test_rows, test_units = scaling.apply(given.values), held_out_units(given, data.reading.group)
         ids = distinct_row_ids(np.concatenate([data.values, given.values]))
         if shared := np.count_nonzero(np.isin(ids[len(data.values) :], ids[: len(data.values)])):
             notes.append(
@@ -98,11 +102,12 @@ def prepare_rows(
     return PreparedRows(
         data=data,
         scaling=scaling,
+        own_rows=own_rows,
         rows=rows,
         folds=tuple((position[train], position[validation]) for train, validation in sides.folds),
         training=rows[:fitted],
         units=sides.units[order],
-        test=scaling.apply(test_values),
+        test=test_rows,
         test_units=test_units,
         split=sides.kind,
         independent=sides.independent,

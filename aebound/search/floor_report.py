@@ -142,8 +142,7 @@ def find_floors(
     if progress is not None:
         progress("Computing floors", 0)
     prepared = prepare_rows(data, test=test, scale=scale, split=split, keep_outliers=keep_outliers, seed=seed)
-    sides = [prepared.rows, prepared.test] if test is None else [prepared.rows]
-    variance = total_variance(*sides)
+    variance = total_variance(prepared.own_rows)
     sample, caveats = scaled_floors(
         prepared, use_test=test is None, entropy=entropy, assume=assume, seed=seed
     )

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from aebound.data import Dataset
-from aebound.data.dependence import distinct_row_ids
+from aebound.data.dependence import first_copies
 from aebound.estimate.floors import SampleFloors
 from aebound.estimator.rows import PreparedRows
 
@@ -26,7 +26,7 @@ def scaled_floors(
     """The floors in the units of `prepared`, and a note if fitting those units weakened them.
 
     A scaling flatters the rows that it was fitted on: every rare column that it stretches has a value
-    among them. With `use_test`, the test rows count too; they must have come from the same data.
+    among them. With `use_test`, test rows that were set aside from the same data count too.
     """
     kind = prepared.scaling.kind
 
@@ -35,11 +35,11 @@ def scaled_floors(
         return SampleFloors(Dataset(rows, rows.shape[1:]), entropy=entropy, assume=assume, seed=seed, **known)
 
     as_drawn = partial(thin_copies, prepared=prepared, seed=seed)
-    test = [prepared.test] if use_test else []
+    usable = prepared.own_rows if use_test else prepared.rows
     filled = prepared.data.filled is not None
     # One unit for all columns does no harm: floors hold for every K at once, and scale with its square.
     if kind in ("none", "shared") and not filled:
-        rows = np.concatenate([prepared.rows, *test]) if use_test else prepared.training
+        rows = usable if use_test else prepared.training
         return floors_of(as_drawn(rows), independent=prepared.independent), []
 
     by_extremes = kind == "minmax" and not filled
@@ -55,7 +55,7 @@ def scaled_floors(
     if by_extremes:
         cause += ", and too many of them hold a column's least or greatest value"
     remedy = "" if filled else " --scale shared or none can use them all."
-    unseen = np.concatenate([prepared.rows[len(prepared.training) :], *test])
+    unseen = usable[len(prepared.training) :]
     if len(unseen) >= 2 and len(unseen := as_drawn(unseen)) >= 2:
         note = f"{cause}, so the floors come from the {len(unseen):,} rows that were held out.{remedy}"
         return floors_of(unseen, independent=prepared.independent), [note]
@@ -72,5 +72,5 @@ def thin_copies(rows: np.ndarray, prepared: PreparedRows, seed: int) -> np.ndarr
     if due == 1 or not prepared.independent:
         return rows
     kept = np.random.default_rng(seed).random(len(rows)) < due
-    kept[np.unique(distinct_row_ids(rows), return_index=True)[1]] = True
+    kept[first_copies(rows)] = True
     return rows if kept.all() else rows[kept]

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
+from aebound.data import read_data
 from aebound.errors import InputError
 
 CLEAN = "a,b,c\n1.5,-2.25,30\n4.5,5.75,10\n0.5,8.25,20\n"
@@ -253,3 +254,19 @@ def test_rs_row_numbers_need_not_be_in_order(read):
     dataset = read(shuffled.to_csv(sep=" ", index_label=False))
     assert (dataset.columns, dataset.ignored) == (tuple("abcdef"), ("index",))
     assert_array_equal(dataset.values, FLOATS)
+
+
+def test_a_table_split_in_parts_keeps_its_line_numbers(tmp_path, monkeypatch):
+    monkeypatch.setattr("aebound.data.text._CHARACTERS_PER_PART", 1)
+    lines = ["a,b,c", *(f"{row}.5,1.5,2.5" for row in range(3000))]
+    lines[1500] = lines[2500] = "# a remark"
+    path = tmp_path / "long.csv"
+    path.write_text("\n".join(lines))
+    data = read_data(path)
+    assert data.lines.tolist() == [line for line in range(2, 3002) if line not in (1501, 2501)]
+    assert (data.values[:, 0] == data.lines - 1.5).all()
+
+    lines[2700] = "1.5,2.5"
+    path.write_text("\n".join(lines))
+    with pytest.raises(InputError, match="Line 2701 has 2 cells"):
+        read_data(path)
