@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import linalg
 
+from aebound.data.dependence import first_copies
 from aebound.errors import InputError
 
 # Rounding makes a few rows of a continuous law coincide; more than this share points to atoms.
@@ -28,8 +29,7 @@ def varying_columns(rows: np.ndarray, min_variance: float | None) -> np.ndarray:
 
 def without_repeats(rows: np.ndarray) -> np.ndarray:
     """The distinct rows, if only a few are repeated."""
-    # Adding 0 turns −0.0 into 0.0, so that equal rows have equal bytes.
-    distinct = list({row.tobytes(): number for number, row in enumerate(rows + 0.0)}.values())
+    distinct = first_copies(rows)
     repeats = len(rows) - len(distinct)
     if repeats > _ACCIDENTAL_REPEATS * len(rows):
         raise InputError(

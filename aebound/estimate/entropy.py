@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import linalg, special
 
+from aebound.data.threads import one_blas_thread
 from aebound.errors import InputError
 from aebound.estimate import density_checks
 from aebound.estimate.kernel_density import log_kernel_sums
@@ -125,7 +126,9 @@ class _Sample:
 
     def whitened(self) -> np.ndarray:
         ordered = self.standardised.take(self._order, axis=1)
-        return linalg.solve_triangular(self._root, ordered.T, lower=True, overwrite_b=True).T
+        # SciPy's BLAS threads would spin on afterwards, and slow the search or the sums that follow.
+        with one_blas_thread():
+            return linalg.solve_triangular(self._root, ordered.T, lower=True, overwrite_b=True).T
 
     def too_sparse(self) -> list[str]:
         if math.log2(self.count) >= self.dim:

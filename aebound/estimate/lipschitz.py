@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
-from aebound.data.threads import one_blas_thread
+from aebound.data.threads import in_threads, one_blas_thread
 from aebound.errors import InputError
 from aebound.estimate.dense_chain import Activation, Slopes, read_kernels, read_slopes
 
@@ -35,8 +35,8 @@ def lipschitz_bound(
             ECLipsE-Fast (Xu and Sivaranjani, 2024); ``"balanced"`` for the same with a multiplier
             for each unit; ``"tightest"`` for the least of them.
     """
-    if method not in _CERTIFICATES:
-        raise InputError(f"method must be one of {', '.join(_CERTIFICATES)}, not {method!r}.")
+    if method not in (*_CERTIFICATES, "tightest"):
+        raise InputError(f"method must be one of {', '.join(_CERTIFICATES)}, tightest, not {method!r}.")
     matrices = read_kernels(kernels, layout)
     slopes = read_slopes(activations, len(matrices))
 
@@ -50,9 +50,14 @@ def lipschitz_bound(
     with one_blas_thread():
         # Only lengths matter after the last layer, so its triangular factor serves, whatever its outputs.
         matrices[-1] = np.asarray(np.linalg.qr(matrices[-1], mode="r"))
-        log_bound = sum(map(math.log, peaks + steepest)) + _CERTIFICATES[method](
-            matrices, [Slopes(slope.low / slope.steepest, slope.high / slope.steepest) for slope in slopes]
-        )
+    relative = [Slopes(slope.low / slope.steepest, slope.high / slope.steepest) for slope in slopes]
+
+    def certify(name: str) -> float:
+        with one_blas_thread():
+            return _CERTIFICATES[name](matrices, relative)
+
+    names = _TIGHTEST if method == "tightest" else [method]
+    log_bound = sum(map(math.log, peaks + steepest)) + in_threads(certify, names, min)
     with np.errstate(over="ignore", under="ignore"):
         return math.nextafter(float(np.exp(log_bound + _ROUND_UP)), math.inf)
 
@@ -114,15 +119,11 @@ def _top_eigenvalue(symmetric: np.ndarray) -> float:
     return float(np.linalg.eigvalsh(symmetric)[-1])
 
 
-def _log_tightest(matrices: list[np.ndarray], slopes: list[Slopes]) -> float:
-    # The norm products are never below ECLipsE-Fast.
-    return min(_log_eclipse(matrices, slopes, balanced=balanced) for balanced in (False, True))
-
-
 _CERTIFICATES: dict[str, Callable[[list[np.ndarray], list[Slopes]], float]] = {
     "frobenius": _log_frobenius,
     "spectral": _log_spectral,
     "eclipse": partial(_log_eclipse, balanced=False),
     "balanced": partial(_log_eclipse, balanced=True),
-    "tightest": _log_tightest,
 }
+# The norm products are never below ECLipsE-Fast.
+_TIGHTEST = ["eclipse", "balanced"]

@@ -1,19 +1,18 @@
-"""Neighbours, geodesics and diffusion on a cloud of points."""
+"""Neighbours, geodesics and diffusion on a cloud of points. Only geodesics load JAX."""
 
-from aebound.graphs.diffusion import DiffusionMap, diffusion_map
-from aebound.graphs.geodesics import Geodesics, geodesics
-from aebound.graphs.graph import NeighbourGraph, neighbour_graph
-from aebound.graphs.neighbours import as_points, nearest_neighbours
-from aebound.graphs.phate import phate
+from aebound.lazy import lazy_exports
 
-__all__ = [
-    "DiffusionMap",
-    "Geodesics",
-    "NeighbourGraph",
-    "as_points",
-    "diffusion_map",
-    "geodesics",
-    "nearest_neighbours",
-    "neighbour_graph",
-    "phate",
-]
+_HOMES = {
+    "DiffusionMap": "diffusion",
+    "Geodesics": "geodesic_table",
+    "NeighbourGraph": "graph",
+    "as_points": "neighbours",
+    "diffusion_map": "diffusion",
+    "geodesics": "geodesic_table",
+    "nearest_neighbours": "neighbours",
+    "neighbour_graph": "graph",
+    "phate": "phate_embedding",
+}
+
+__all__ = list(_HOMES)
+__getattr__, __dir__ = lazy_exports(__name__, _HOMES)

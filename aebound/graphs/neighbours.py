@@ -9,6 +9,8 @@ from aebound.graphs.screening import screened_neighbours
 
 # Above this many features a tree visits nearly every point, and matrix products are faster.
 _TREE_FEATURES = 15
+# Above this many it often does, so products are used while they take a fraction of a second.
+_FEW_FEATURES, _FEW_PAIRS = 8, 2**29
 # ‖a‖² − 2a·b + ‖b‖² keeps six digits of a squared distance that is this share of ‖a‖².
 _RESOLVED_SHARE = 1e-9
 _QUERIES_PER_BLOCK = 1024
@@ -56,7 +58,7 @@ def as_points(values: ArrayLike) -> np.ndarray:
 
 
 def _search(points: np.ndarray, queries: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    if points.shape[1] <= _TREE_FEATURES:
+    if points.shape[1] <= (_FEW_FEATURES if len(points) * len(queries) <= _FEW_PAIRS else _TREE_FEATURES):
         return _search_tree(points, queries, count)
     distances, indices, doubtful = screened_neighbours(points, queries, count, np.float32)
     again = np.flatnonzero(doubtful)

@@ -5,7 +5,7 @@ import numpy as np
 from aebound.data.blocks import row_blocks
 from aebound.data.threads import in_threads
 
-_QUERIES_PER_BLOCK = 256
+_QUERIES_PER_BLOCK = 128
 _POINTS_PER_TILE = 2**14
 _GROUP = 16
 # How many more rows than were asked for may be too close to call.

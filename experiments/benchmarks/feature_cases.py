@@ -14,7 +14,7 @@ from PIL import Image
 from scipy import stats
 from scipy.sparse.csgraph import dijkstra
 from sklearn.decomposition import PCA
-from sklearn.manifold import SpectralEmbedding, trustworthiness
+from sklearn.manifold import SpectralEmbedding
 from sklearn.neighbors import NearestNeighbors, kneighbors_graph
 
 import aebound
@@ -201,9 +201,10 @@ def fit(method):
     return function("fit", f"Autoencoder.fit, {method}", (600, 12), Autoencoder(2, method, epochs=5).fit)
 
 
-def paths(x):
+def paths(x, sources):
+    """The shortest paths that our call rests on, and nothing else."""
     graph = kneighbors_graph(x, 10, mode="distance", n_jobs=-1)
-    return dijkstra(graph, directed=False, indices=range(len(x) if len(x) <= 4096 else 128))
+    return dijkstra(graph, directed=False, indices=range(min(len(x), sources)))
 
 
 TABLE, CLOUD = (20_000, 48), (2000, 32)
@@ -259,7 +260,11 @@ CASES = [
         neighbours,
     ),
     function(
-        "geometry", "geodesics", CLOUD, lambda x: graphs.geodesics(graphs.neighbour_graph(x, 10)), paths
+        "geometry",
+        "geodesics",
+        CLOUD,
+        lambda x: graphs.geodesics(graphs.neighbour_graph(x, 10)),
+        lambda x: paths(x, 4096 if len(x) <= 4096 else 192),
     ),
     function(
         "geometry",
@@ -270,7 +275,11 @@ CASES = [
     ),
     function("geometry", "phate", CLOUD, lambda x: graphs.phate(graphs.neighbour_graph(x), 2)),
     function(
-        "geometry", "embedding metrics", (1000, 32), all_metrics, lambda x: trustworthiness(x, x[:, :LATENT])
+        "geometry",
+        "embedding metrics",
+        (1000, 32),
+        all_metrics,
+        lambda x: (paths(x, 2000), paths(x[:, :LATENT], 2000)),
     ),
     function("pca", "Pca.fit", (20_000, 96), Pca.fit, PCA().fit),
     function("pca", "Pca.fit, wide", (100, 2000), Pca.fit, PCA().fit),

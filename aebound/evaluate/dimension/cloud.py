@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
+from aebound.data.dependence import first_copies
 from aebound.data.threads import in_threads
 from aebound.errors import InputError
 
@@ -36,7 +37,7 @@ def leading_scores(rows: ArrayLike, rng: np.random.Generator) -> np.ndarray:
         sample = rows[chosen]
     if not np.isfinite(sample).all():
         raise InputError("The rows hold NaN or infinite values; drop or fill those rows.")
-    sample = sample[list({row.tobytes(): number for number, row in enumerate(sample)}.values())]
+    sample = sample[first_copies(sample)]
     sample = np.subtract(sample, sample[0], dtype=np.result_type(sample, np.float32))
     reach = max(sample.max(), -sample.min())
     if reach == 0:
