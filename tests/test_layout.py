@@ -39,6 +39,7 @@ def test_imports_point_only_to_earlier_layers():
     [
         ("import aebound", "jax numpy"),
         ("from aebound import bounds", "flax sklearn matplotlib pandas tensorflow_datasets"),
+        ("from aebound.search import find_floors", "jax sklearn matplotlib pandas"),
     ],
 )
 def test_names_load_lazily(statement, absent):

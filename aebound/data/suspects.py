@@ -45,7 +45,7 @@ def suspect_notes(table: Table, features: list[int]) -> list[str]:
 
 def _still_suspect(numbers: np.ndarray, positions: list[int]) -> list[int]:
     """A few rows clear most columns: those with a fraction, and a step that does not rise."""
-    sample = numbers[np.ix_(sample_rows(len(numbers), _SCREENED_ROWS), positions)].astype(np.float64)
+    sample = numbers[sample_rows(len(numbers), _SCREENED_ROWS)[:, None], positions].astype(np.float64)
     sample[np.isinf(sample)] = np.nan
     cleared = (sample > np.floor(sample)).any(axis=0) & (sample[1:] <= sample[:-1]).any(axis=0)
     return np.asarray(positions)[~cleared].tolist()

@@ -21,15 +21,14 @@ from experiments.common import make_parser, write_json
 CASES = "experiments.benchmarks.feature_cases"
 GROUPS = ("read", "floors", "entropy", "certify", "geometry", "pca", "model", "commands", "fit", "search")
 GROWTH = {"base": (1, 1), "rows": (10, 1), "columns": (1, 10)}
-# A call is repeated for about this long, and not at all if it took longer.
-_SECONDS_OF_REPEATS = 0.7
+_SECONDS_OF_REPEATS, _LONGEST_REPEATED = 0.2, 2.0
 _HEADING = "| work | rows × columns | first | again | peak | peer | ratio |\n|---|---|---|---|---|---|---|"
 
 
 def timings(function):
-    """The first call's seconds, and the best of the later ones."""
+    """The first call's seconds, and the best of the later ones. A long call is made only once."""
     times = []
-    while len(times) < 20 and sum(times) < _SECONDS_OF_REPEATS + (times[0] if len(times) > 1 else 0):
+    while not times or (times[0] < _LONGEST_REPEATED and sum(times[1:]) < _SECONDS_OF_REPEATS):
         started = time.perf_counter()
         function()
         times.append(time.perf_counter() - started)
