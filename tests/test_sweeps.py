@@ -4,7 +4,7 @@ import jax
 import numpy as np
 import pytest
 
-from aebound import OverfitMonitor, bounds, error_floor
+from aebound import Autoencoder, OverfitMonitor, bounds, error_floor
 from aebound.search import find_floors, floors_for_entropy
 
 ROWS = np.random.default_rng(0).random((60, 8))
@@ -37,6 +37,11 @@ def monitor(size, constant, seed):
     watching.update(1.0, lipschitz=constant)
 
 
+def fit(size, constant, seed):
+    model = Autoencoder(size, lipschitz=constant, epochs=1, seed=seed).fit(ROWS)
+    model.inverse_transform(model.transform(ROWS))
+
+
 SWEEPS = {
     "bounds": every_bound,
     "error_floor": lambda size, constant, seed: error_floor(ROWS, size, constant, entropy=-1.0, seed=seed),
@@ -47,6 +52,8 @@ SWEEPS = {
         8, -seed, [size], constant, max_error=0.01
     ),
     "monitor": monitor,
+    "fit": lambda size, constant, seed: fit(size, None, seed),
+    "fit under a limit": fit,
 }
 
 

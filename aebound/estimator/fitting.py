@@ -1,17 +1,18 @@
 """From scaled rows and a user's options to one trained model."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from numbers import Integral, Real
+from numbers import Integral
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from aebound.data.windows import Windows
 from aebound.errors import InputError
+from aebound.estimate.pca import Pca
+from aebound.estimator.arguments import require_count, require_positive
 from aebound.methods import Method
 from aebound.methods.ordered import Ordered
 from aebound.methods.penalised import GraphPenalised
@@ -26,6 +27,7 @@ from aebound.training import (
     plan_architecture,
     plan_schedules,
     train,
+    train_together,
 )
 
 # The length of each trial run that chooses the start and the regularisation.
@@ -57,16 +59,6 @@ class FitOptions:
             raise InputError(f"--seed must be a whole number from 0 to 2**32 - 1, not {self.seed!r}.")
 
 
-def require_positive(name: str, value: Any) -> None:
-    if not isinstance(value, Real) or not 0 < float(value) < math.inf:
-        raise InputError(f"{name} must be a finite number above 0, not {value!r}.")
-
-
-def require_count(name: str, value: Any) -> None:
-    if not isinstance(value, Integral) or int(value) < 1:
-        raise InputError(f"{name} must be a whole number of at least 1, not {value!r}.")
-
-
 def fit_model(
     rows: np.ndarray,
     validation: np.ndarray,
@@ -78,10 +70,12 @@ def fit_model(
     hooks: Sequence[Hook] = (),
     checkpoints: Path | None = None,
     windows: Windows | None = None,
+    pca: Pca | None = None,
 ) -> Trained:
     """Train by the plan for these rows. The hooks see only the run whose model is returned.
 
     With `windows`, `rows` are a sample that the start is fitted to, and training streams the whole file.
+    `pca` is that of `rows`, if the caller has it.
     """
     require_count("--latent", latent_dim)
     notes: tuple[str, ...] = ()
@@ -98,9 +92,10 @@ def fit_model(
         constrained=options.lipschitz is not None,
     )
     prepared = method.prepare(rows, latent_dim, options.seed)
-    start = initial_model(
-        architecture, rows, seed=options.seed, lipschitz=options.lipschitz, code_radius=prepared.code_radius
-    )
+    if pca is None and options.network != "sigmoid":
+        pca = Pca.fit(rows)
+    untrained = partial(initial_model, rows=rows, seed=options.seed, lipschitz=options.lipschitz, pca=pca)
+    start = untrained(architecture, code_radius=prepared.code_radius)
     if options.network == "pca" and options.lipschitz is None:
         return Trained(start.tightened(rows), None, 0.0)
 
@@ -110,22 +105,28 @@ def fit_model(
     schedules = [
         _adapt(plan, method, len(source), options) for plan in plan_schedules(architecture, len(source))
     ]
-    choices = [(start, plan) for plan in (schedules[-1:] if method.geometric else schedules)]
+
+    def unfolded() -> Model:
+        wider = untrained(replace(architecture, latent_dim=latent_dim + 1)).padded
+        inputs = Ordered().prepare(rows, wider.latent_dim, options.seed)
+        weights = np.pad(Ordered().weights(latent_dim + 1), (0, wider.latent_dim - latent_dim - 1))
+        inputs = replace(inputs, context=inputs.context._replace(weights=weights))
+        ordered = trial(wider, Ordered(), schedule=_shortened(schedules[-1]), prepared=inputs)
+        return ordered.model.narrowed(latent_dim)
+
+    def score(begin: Callable[[], Model], plan: Schedule, hook: Hook) -> tuple[float, Model, Schedule]:
+        model = begin()
+        tried = trial(model, method, schedule=_shortened(plan), prepared=prepared, hooks=[hook])
+        return float(tried.model.row_errors(validation).mean()), model, plan
+
+    trials = [
+        partial(score, lambda: start, plan) for plan in (schedules[-1:] if method.geometric else schedules)
+    ]
     if type(method) is Vanilla and _may_start_folded(architecture):
-        wider = replace(architecture, latent_dim=latent_dim + 1)
-        unfolded = trial(
-            initial_model(wider, rows, seed=options.seed),
-            Ordered(),
-            schedule=_shortened(schedules[-1]),
-            prepared=Ordered().prepare(rows, wider.latent_dim, options.seed),
-        )
-        choices.append((unfolded.model.narrowed(latent_dim), schedules[-1]))
-
-    def trial_error(choice: tuple[Model, Schedule]) -> float:
-        tried = trial(choice[0], method, schedule=_shortened(choice[1]), prepared=prepared)
-        return float(tried.model.row_errors(validation).mean())
-
-    start, schedule = min(choices, key=trial_error) if len(choices) > 1 else choices[0]
+        trials.append(partial(score, unfolded, schedules[-1]))
+    schedule = schedules[-1]
+    if len(trials) > 1:
+        _, start, schedule = min(train_together(trials, architecture), key=lambda scored: scored[0])
     trained = run(start, method, schedule=schedule, prepared=prepared, hooks=hooks, checkpoints=checkpoints)
     model = trained.model.tightened(rows, cube=method.geometric)
     return replace(trained, model=model, notes=notes + prepared.notes + trained.notes)

@@ -34,7 +34,11 @@ class Geodesics(NamedTuple):
         """The square matrix of distances among these row numbers. Works under jit."""
         nodes = self.node_of_row[rows]
         if self.blend is None:
-            return self.to_landmarks[nodes[:, None], nodes]
+            # One flat index, known to be in range, is several times as fast as two checked ones.
+            flat = nodes[:, None] * len(self.to_landmarks) + nodes
+            return (
+                self.to_landmarks.ravel().at[flat].get(mode="promise_in_bounds", wrap_negative_indices=False)
+            )
         table = self.to_landmarks[nodes]
         return _estimate(*_bracket(table, table), self.blend)
 

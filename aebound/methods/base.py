@@ -77,6 +77,8 @@ class Method:
     geometric: ClassVar[bool] = False
     # The model can be used at any width.
     ordered: ClassVar[bool] = False
+    # Units that stay at 0 leave the loss as it is, so training may add some, to share a compilation.
+    any_width: ClassVar[bool] = False
 
     def prepare(self, rows: np.ndarray, latent_dim: int, seed: int) -> Prepared:
         return Prepared()

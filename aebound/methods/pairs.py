@@ -9,7 +9,9 @@ _LEAST_DISTANCE = 1e-6
 
 def pairwise_distances(points: jax.Array) -> jax.Array:
     """The square matrix of Euclidean distances, for points of size near 1."""
-    return jnp.sqrt(jnp.sum((points[:, None] - points) ** 2, axis=-1) + _LEAST_DISTANCE**2)
+    # Coordinates first: a sum over a short last axis does not vectorise.
+    differences = points.T[:, :, None] - points.T[:, None]
+    return jnp.sqrt(jnp.sum(differences**2, axis=0) + _LEAST_DISTANCE**2)
 
 
 def masked_mean(values: jax.Array, mask: jax.Array, axis: int | None = None) -> jax.Array:

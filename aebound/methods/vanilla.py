@@ -12,6 +12,7 @@ class Vanilla(Method):
     """Minimise the squared error and nothing else."""
 
     name = "vanilla"
+    any_width = True
 
     def loss(self, net: Net, batch: Batch, key: jax.Array) -> jax.Array:
         # Without units, so that Adam's squared gradients stay within float32 at any scale of the data.

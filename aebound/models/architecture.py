@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import pairwise
 
 NETWORKS = ("dense", "conv", "sigmoid", "pca")
 
@@ -31,6 +32,23 @@ class Architecture:
     @property
     def input_dim(self) -> int:
         return math.prod(self.feature_shape)
+
+    @property
+    def multiply_adds(self) -> int:
+        """About what one row costs, through the encoder and the decoder."""
+        images = [self.image_shape(halvings) for halvings in range(len(self.channels) + 1) if self.channels]
+        # A 4 × 4 kernel on the way in, and four of 3 × 3 on the way out.
+        convolutions = sum((16 + 36) * larger[2] * math.prod(smaller) for larger, smaller in pairwise(images))
+        ends = math.prod(images[-1]) if images else self.input_dim
+        chain = (
+            ends if images else self.components or ends,
+            *self.encoder,
+            self.latent_dim,
+            *self.decoder,
+            ends,
+        )
+        skips = (self.components + self.input_dim) * self.latent_dim if self.components else 0
+        return convolutions + skips + sum(map(math.prod, pairwise(chain)))
 
     def image_shape(self, halvings: int) -> tuple[int, int, int]:
         """The height, width and channels of an image after some of the encoder's convolutions."""

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import jax
@@ -15,6 +15,8 @@ from aebound.models.bottleneck import keep_first
 from aebound.models.lipschitz import certify, decoder_paths
 from aebound.models.networks import CODE_LAYERS, build_network
 
+_UNITS_PER_COMPILATION = 16
+
 
 @dataclass(frozen=True, eq=False)
 class Model:
@@ -22,6 +24,10 @@ class Model:
 
     architecture: Architecture
     variables: dict[str, Any]
+
+    def __reduce__(self) -> tuple:
+        # Without what is cached, which may be on a device that the reader lacks.
+        return Model, (self.architecture, self.variables)
 
     @property
     def latent_dim(self) -> int:
@@ -33,12 +39,12 @@ class Model:
         return 2 * np.asarray(self.variables["constants"]["half_width"])
 
     def encode(self, rows: np.ndarray) -> np.ndarray:
-        return self._in_blocks(_encode, rows) / self.sides + 0.5
+        return self._codes(rows) / self.sides + 0.5
 
     def decode(self, codes: np.ndarray) -> np.ndarray:
         """Codes are clipped to the box. Those of fewer units are filled up with its centre."""
-        centred = np.pad(np.clip(codes, 0, 1) - 0.5, ((0, 0), (0, self.latent_dim - codes.shape[1])))
-        return self._in_blocks(_decode, (centred * self.sides).astype(np.float32))
+        centred = np.pad(np.clip(codes, 0, 1) - 0.5, ((0, 0), (0, self.padded.latent_dim - codes.shape[1])))
+        return self._in_blocks(_decode, (centred * self.padded.sides).astype(np.float32))
 
     def row_errors(self, rows: np.ndarray, width: int | None = None) -> np.ndarray:
         """Each row's squared error, summed over features."""
@@ -61,8 +67,7 @@ class Model:
             path._replace(kernels=[path.kernels[0][:width], *path.kernels[1:]])
             for path in decoder_paths(self.architecture, exact)
         ]
-        gain = float(_gain(self.architecture, self.variables)) if self.architecture.constrained else 1.0
-        return gain * certify(self.architecture, paths)
+        return self._gain() * certify(self.architecture, paths)
 
     def tightened(self, rows: np.ndarray, *, cube: bool = False) -> "Model":
         """The same model in the smallest box that holds these rows' codes with a margin, for a lower K.
@@ -71,7 +76,7 @@ class Model:
         """
         if self.architecture.constrained or self.architecture.network == "sigmoid":
             return self
-        reach = _reach(self._in_blocks(_encode, rows))
+        reach = _reach(self._codes(rows))
         if self.architecture.network == "pca":
             # Plain PCA keeps distances and clips nothing. It is not offered for its K.
             reach, cube = 2 * reach, True
@@ -82,20 +87,48 @@ class Model:
     def narrowed(self, width: int) -> "Model":
         """The model that this one is at `width`, with the closed units removed."""
         params = jax.tree.map(np.array, self.variables["params"])
-        for name in params.keys() & CODE_LAYERS:
-            params[name] = jax.tree.map(lambda value: value[..., :width], params[name])
-        first = params.get("decoder", {}).get("dense_0")
         if self.architecture.network == "sigmoid":
+            first = params["decoder"]["dense_0"]
             first["bias"] += 0.5 * first["kernel"][width:].sum(axis=0)
-        for layer in filter(None, (first, params.get("decoder_skip"))):
-            layer["kernel"] = layer["kernel"][:width]
-        constants = {**self.variables["constants"], "half_width": self.sides[:width] / 2}
         if self.architecture.constrained:
             # Fewer units have a lower bound, so the gain would rise and change the function. Fold it in.
-            gain = float(_gain(self.architecture, self.variables))
+            gain = self._gain()
             for layer in filter(None, (params.get("decoder", {}).get("output"), params.get("decoder_skip"))):
                 layer["kernel"] *= gain
-        return Model(replace(self.architecture, latent_dim=width), {"params": params, "constants": constants})
+        return self.replacing("params", **params).first_units(width)
+
+    def first_units(self, width: int) -> "Model":
+        """The weights of the first units, as they are. This undoes `padded`."""
+        if width == self.latent_dim:
+            return self
+        return self._resized(width, lambda values, axis: np.take(values, range(width), axis))
+
+    @cached_property
+    def padded(self) -> "Model":
+        """The same function with a round number of units, so that nearby sizes share their compiled code.
+
+        The added units have no weights and a box of no width, so training leaves them at 0.
+        """
+        added = -self.latent_dim % _UNITS_PER_COMPILATION
+        # The sigmoid network's hidden widths change with its size, so it has nothing to share.
+        if not added or self.architecture.network == "sigmoid":
+            return self
+
+        def pad(values: np.ndarray, axis: int) -> np.ndarray:
+            return np.insert(values, [self.latent_dim] * added, 0, axis)
+
+        return self._resized(self.latent_dim + added, pad)
+
+    def _resized(self, width: int, resize: Callable[[np.ndarray, int], np.ndarray]) -> "Model":
+        """`resize` gets every array that has an axis of latent units, and that axis."""
+        variables = jax.tree.map(np.asarray, self.variables)
+        params, constants = variables["params"], variables["constants"]
+        for name in params.keys() & CODE_LAYERS:
+            params[name] = jax.tree.map(lambda values: resize(values, -1), params[name])
+        for layer in filter(None, (params.get("decoder", {}).get("dense_0"), params.get("decoder_skip"))):
+            layer["kernel"] = resize(layer["kernel"], 0)
+        constants["half_width"] = resize(constants["half_width"], 0)
+        return Model(replace(self.architecture, latent_dim=width), variables)
 
     def replacing(self, collection: str, **values: Any) -> "Model":
         return replace(
@@ -109,11 +142,18 @@ class Model:
             block = rows[start : start + size]
             yield np.pad(block, ((0, size - len(block)), (0, 0))) if len(block) < size else block
 
+    def _codes(self, rows: np.ndarray) -> np.ndarray:
+        return self._in_blocks(_encode, rows)[:, : self.latent_dim]
+
+    def _gain(self) -> float:
+        return float(_gain(*self._on_device)) if self.architecture.constrained else 1.0
+
+    @cached_property
+    def _on_device(self) -> tuple[Architecture, Any]:
+        return self.padded.architecture, jax.device_put(self.padded.variables)
+
     def _in_blocks(self, function: Callable[..., Any], rows: np.ndarray) -> np.ndarray:
-        variables = jax.device_put(self.variables)
-        results = [
-            function(self.architecture, variables, jax.device_put(block)) for block in self.blocks(rows)
-        ]
+        results = [function(*self._on_device, jax.device_put(block)) for block in self.blocks(rows)]
         return np.concatenate(results)[: len(rows)]
 
 

@@ -7,6 +7,8 @@ import numpy as np
 
 # Before any evidence: fine-tuning leaves about this share of the ordered run's error.
 _USUAL_GAIN = 0.65
+# An error falls about as this power of the steps, so a shorter ordered run leaves more to gain.
+_GAIN_PER_LENGTH = 0.2
 # A run that continues another leaves about this share of its error, so the next size can be bolder.
 _FURTHER_GAIN = 0.95
 # After this many runs the curve has proved a poor guide, and doubling strides take over.
@@ -36,6 +38,7 @@ def find_crossing(
     known_to_pass: int | None,
     max_error: float,
     tune: Callable[[int], float],
+    ordered_share: float = 1.0,
 ) -> dict[int, float]:
     """Call `tune` until a size that passes stands next to one that fails even when tuned.
 
@@ -43,25 +46,34 @@ def find_crossing(
         sizes: The ascending candidates.
         ordered: The ordered run's errors, at some or all of them.
         known_to_pass: The smallest candidate that passes already, if any does.
+        ordered_share: The length of the ordered run, as a share of a fine-tuning's.
 
     Returns:
         The error at each size that was tuned.
     """
     tuned: dict[int, float] = {}
     low, high = 0, len(sizes) if known_to_pass is None else bisect_left(sizes, known_to_pass)
-    passed = False
-    while low < high:
-        if len(tuned) < _GUIDED_RUNS:
-            hope = _FURTHER_GAIN if passed else 1
-            promising = np.flatnonzero(hope * predicted_errors(sizes[low:high], ordered, tuned) <= max_error)
-            position = low + promising[0] if len(promising) else high - 1
-        else:
+    passed, latest = False, None
+
+    def next_position() -> int:
+        if len(tuned) >= _GUIDED_RUNS:
             stride, middle = 2 ** (len(tuned) - _GUIDED_RUNS), (low + high) // 2
-            position = max(middle, high - stride) if passed else min(middle, low + stride - 1)
-        tuned[sizes[position]] = tune(sizes[position])
-        passed = tuned[sizes[position]] <= max_error
-        low, high = (low, position) if passed else (position + 1, high)
-    # Runs build on each other, so a size that was tried before its neighbour had less training than it.
-    if high > 0 and (size := sizes[high - 1]) in list(tuned)[:-1] and tuned[size] <= _NEAR_MISS * max_error:
-        tuned[size] = min(tuned[size], tune(size))
-    return tuned
+            return max(middle, high - stride) if passed else min(middle, low + stride - 1)
+        hope = (_FURTHER_GAIN if passed else 1) if tuned else ordered_share**_GAIN_PER_LENGTH
+        promising = np.flatnonzero(hope * predicted_errors(sizes[low:high], ordered, tuned) <= max_error)
+        return low + int(promising[0]) if len(promising) else high - 1
+
+    while True:
+        if low < high:
+            position = next_position()
+        # Runs build on each other, so a size that was tried before its neighbour had less training than it.
+        elif high > 0 and (size := sizes[high - 1]) != latest and tuned[size] <= _NEAR_MISS * max_error:
+            position = high - 1
+        else:
+            return tuned
+        latest = sizes[position]
+        tuned[latest] = min(tuned.get(latest, np.inf), tune(latest))
+        passed = tuned[latest] <= max_error
+        high = position if passed else high
+        failed = [bisect_left(sizes, size) + 1 for size, error in tuned.items() if error > max_error]
+        low = max((after for after in failed if after <= high), default=0)

@@ -63,7 +63,8 @@ class Evidence:
             self.networks.append(Candidate(size, run.validation_errors([size])[0], run, tuned=True))
             return self.networks[-1].error
 
-        self.tuned = find_crossing(sizes, self.ordered, self.smallest(self.max_error), self.max_error, tune)
+        passing = self.smallest(self.max_error)
+        self.tuned = find_crossing(sizes, self.ordered, passing, self.max_error, tune, trainer.ordered_share)
         self.answer = self.smallest(self.max_error)
         if self.answer is not None and self.answer not in self.tuned:
             # The returned model should be as good as it can be, not merely good enough.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from aebound.search.plain import plain_fields
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from aebound.estimator import Autoencoder
+    from aebound.estimator.storage import Saved
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,14 @@ class SizeReport:
     variance_columns: tuple[ColumnShare, ...]
     error_columns: tuple[ColumnShare, ...]
     notes: tuple[str, ...]
-    model: Autoencoder | None = field(repr=False, compare=False)
+    saved: Saved | None = field(repr=False, compare=False)
+
+    @cached_property
+    def model(self) -> Autoencoder | None:
+        """The fitted estimator. It is made on first use, as scikit-learn takes a second to load."""
+        from aebound.estimator.autoencoder import restored
+
+        return self.saved and restored(self.saved)
 
     @property
     def sentence(self) -> str:
@@ -127,7 +136,7 @@ class SizeReport:
 
     def to_dict(self) -> dict[str, Any]:
         """Everything but the model, as JSON types."""
-        return plain_fields(self, without=("model",))
+        return plain_fields(self, without=("saved",))
 
     def plot(self) -> Figure:
         """The floor, PCA's error and the trained error against the size, with the target."""

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from aebound.data import as_dataset, standard_error
-from aebound.estimator import Autoencoder
+from aebound.estimator.adoption import adopted
 from aebound.estimator.fitting import FitOptions
 from aebound.estimator.rows import prepare_rows
 from aebound.evaluate.dimension import intrinsic_dimension
@@ -121,10 +121,14 @@ def find_latent_size(
         prepared.training, evidence.unbroken_curve() if evidence else None, seed=seed
     )
     total_variance, test_target = float(pca_errors[0]), target.error(pca_test[0])
-    estimator = None
+    saved = None
     if model:
-        estimator = Autoencoder(
-            model.latent_dim,
+        saved = adopted(
+            model,
+            prepared.scaling,
+            data,
+            notes,
+            latent_dim=model.latent_dim,
             scale=scale,
             network=model.architecture.network,
             lipschitz=lipschitz,
@@ -132,7 +136,7 @@ def find_latent_size(
             split=split,
             keep_outliers=keep_outliers,
             seed=seed,
-        ).adopt(model, prepared.scaling, data, notes)
+        )
     return SizeReport(
         rows=data.row_count,
         columns=data.values.shape[1],
@@ -167,7 +171,7 @@ def find_latent_size(
         if model
         else (),
         notes=tuple(notes),
-        model=estimator,
+        saved=saved,
     )
 
 

@@ -6,6 +6,7 @@ from aebound.training.loop import Check, Hook, Trained, train
 from aebound.training.plan import plan_architecture, plan_schedules
 from aebound.training.schedule import Schedule
 from aebound.training.source import RowSource, Source, StreamSource
+from aebound.training.together import train_together
 
 __all__ = [
     "Check",
@@ -20,4 +21,5 @@ __all__ = [
     "plan_architecture",
     "plan_schedules",
     "train",
+    "train_together",
 ]

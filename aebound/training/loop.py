@@ -115,6 +115,9 @@ class _Run:
     devices: Devices
 
     def __post_init__(self) -> None:
+        self.latent_dim = self.model.latent_dim
+        if self.method.any_width:
+            self.model = self.model.padded
         stages = self.method.stages(self.prepared.context, self.model.latent_dim)
         self.stages = [stage._replace(context=self.devices.put(stage.context)) for stage in stages]
         self.stage_length = math.ceil(self.schedule.steps / len(stages))
@@ -130,6 +133,8 @@ class _Run:
             checkpoint = Checkpoint(folder, self._identity(), state.weights)
             state = checkpoint.restore(state)
         state = self.devices.from_first_host(state)
+        weights, moments, best = self.devices.put((state.weights, state.moments, state.best))
+        state = state._replace(weights=weights, moments=moments, best=best)
         while state.stage < len(self.stages):
             stage = self.stages[state.stage]
             if state.position == 0:
@@ -173,7 +178,7 @@ class _Run:
         return recipe, data, self.constants, self.stages
 
     def _advance(self, state: _State, stage: Stage, count: int) -> tuple[_State, float]:
-        schedule, (weights, moments) = self.schedule, self.devices.put((state.weights, state.moments))
+        schedule, weights, moments = self.schedule, state.weights, state.moments
         settings = Settings(
             np.float32(schedule.weight_decay),
             np.float32(schedule.noise) if schedule.noise else None,
@@ -218,13 +223,7 @@ class _Run:
     def _validate(self, weights: Weights, stage: Stage) -> float | None:
         if self.validation is None:
             return None
-        fixed = (
-            self.model.architecture,
-            self.method,
-            self.devices.put(weights),
-            self.constants,
-            stage.context,
-        )
+        fixed = (self.model.architecture, self.method, weights, self.constants, stage.context)
         errors = [
             validation_errors(*fixed, rows, np.uint32(number), devices=self.devices)
             for number, rows in enumerate(self.validation_blocks)
@@ -248,4 +247,5 @@ class _Run:
             hook(Check(int(state.step), self.schedule.steps, float(epoch), loss, error, model))
 
     def _with(self, weights: Weights) -> Model:
-        return replace(self.model, variables={**self.model.variables, "params": weights.network})
+        model = replace(self.model, variables={**self.model.variables, "params": weights.network})
+        return model.first_units(self.latent_dim)

@@ -2,6 +2,7 @@
 
 import copy
 import hashlib
+import threading
 from functools import cached_property
 from typing import Any
 
@@ -46,9 +47,12 @@ class RowSource:
         return np.concatenate(parts).reshape(count, batch_size)
 
     def _order(self, seed: int, epoch: int) -> np.ndarray:
-        if self._latest_order is None or self._latest_order[0] != (seed, epoch):
-            self._latest_order = (seed, epoch), np.random.default_rng([seed, epoch]).permutation(self.members)
-        return self._latest_order[1]
+        # Read once, since runs in other threads may share this source.
+        latest = self._latest_order
+        if latest is None or latest[0] != (seed, epoch):
+            order = np.random.default_rng([seed, epoch]).permutation(self.members)
+            latest = self._latest_order = (seed, epoch), order
+        return latest[1]
 
     @property
     def identity(self) -> tuple:
@@ -71,6 +75,7 @@ class StreamSource:
     def __init__(self, windows: Windows) -> None:
         self._windows, self.identity = windows, windows.identity
         self._latest: tuple[tuple[int, int], jax.Array, np.ndarray] | None = None
+        self._lock = threading.Lock()
 
     def __len__(self) -> int:
         return self._windows.count * self._windows.size
@@ -79,10 +84,11 @@ class StreamSource:
         """As `RowSource.chunk`. It ends with its window."""
         steps = -(-self._windows.size // batch_size)
         number, done = divmod(first_step, steps)
-        if self._latest is None or self._latest[0] != (seed, number):
-            self._latest = None  # Frees the last window first.
-            self._latest = (seed, number), *self._load(seed, number)
-        _, rows, order = self._latest
+        with self._lock:
+            if self._latest is None or self._latest[0] != (seed, number):
+                self._latest = None  # Frees the last window first.
+                self._latest = (seed, number), *self._load(seed, number)
+            _, rows, order = self._latest
         slots = np.arange(done * batch_size, min(steps, done + most) * batch_size)
         return rows, order[slots % len(order)].reshape(-1, batch_size)
 

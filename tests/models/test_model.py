@@ -131,3 +131,13 @@ def test_the_enforced_bound_has_the_gradient_of_the_spectral_norm():
     gain, slope = jax.value_and_grad(lambda w: enforced_gain([Path(1.0, [w], "relu")], 1.0))(kernel)
     assert gain == pytest.approx(1 / singular[0], rel=1e-3)
     assert slope == pytest.approx(-np.outer(left[:, 0], right[0]) / singular[0] ** 2, abs=1e-4)
+
+
+@pytest.mark.parametrize(("network", "lipschitz"), [("dense", None), ("dense", 0.5), ("conv", None)])
+def test_padding_changes_neither_the_function_nor_its_constant(network, lipschitz):
+    model = shaken(network, lipschitz)
+    plain = jax.jit(build_network(model.architecture).apply)(model.variables, ROWS)
+    assert model.padded.latent_dim == 16
+    assert model.decode(model.encode(ROWS)) == pytest.approx(np.asarray(plain), rel=1e-4, abs=1e-4)
+    assert model.padded.lipschitz() == pytest.approx(model.lipschitz(), rel=1e-4)
+    assert jax.tree.all(jax.tree.map(np.array_equal, model.padded.first_units(3).variables, model.variables))

@@ -34,3 +34,15 @@ def test_gains_that_add_up_do_not_send_the_search_far_below_the_answer():
     find_crossing(SIZES, ORDERED, 31, 0.033, tune)
     assert min(tried) == 16
     assert len(tried) <= 5
+
+
+def test_a_size_that_passes_at_its_second_try_has_its_smaller_neighbour_tried():
+    tried = []
+
+    def tune(size):
+        tried.append(size)
+        return 0.65 / size * (1.02 if len(tried) == 1 else 1)
+
+    tuned = find_crossing(SIZES, ORDERED, 31, 0.0651, tune)
+    assert tried == [10, 11, 10, 9]
+    assert tuned[10] <= 0.0651 < tuned[9]

@@ -1,5 +1,6 @@
 """One small problem for the training tests, so that they share their compiled steps."""
 
+import jax
 import numpy as np
 
 from aebound.models import Architecture, initial_model
@@ -25,3 +26,7 @@ def fit(method, schedule=SCHEDULE, model=None, *, seed=0, validation=VALIDATION,
     prepared = method.prepare(TRAINING, model.latent_dim, seed)
     source = RowSource(TRAINING)
     return train(model, method, source, schedule, seed=seed, prepared=prepared, validation=validation, **more)
+
+
+def same(first, second):
+    return jax.tree.all(jax.tree.map(np.array_equal, first.model.variables, second.model.variables))

@@ -1,6 +1,5 @@
 from dataclasses import dataclass, replace
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -9,11 +8,7 @@ from aebound.errors import TrainingError
 from aebound.methods.vanilla import Vanilla
 from aebound.models import initial_model
 from aebound.training import RowSource, checkpoints, train
-from tests.training.problem import SCHEDULE, TRAINING, VALIDATION, fit, start
-
-
-def same(first, second):
-    return jax.tree.all(jax.tree.map(np.array_equal, first.model.variables, second.model.variables))
+from tests.training.problem import SCHEDULE, TRAINING, VALIDATION, fit, same, start
 
 
 def test_a_curve_is_learned_far_better_than_by_pca():
@@ -101,3 +96,18 @@ def test_each_epoch_serves_every_member_once_wherever_it_is_cut():
     batches = source.batches(seed=0, first_step=0, count=15, batch_size=4)
     assert np.array_equal(np.sort(batches.reshape(2, 30)), [members, members])
     assert np.array_equal(source.batches(seed=0, first_step=7, count=3, batch_size=4), batches[7:10])
+
+
+@dataclass(frozen=True)
+class Unpadded(Vanilla):
+    any_width = False
+
+
+@pytest.mark.parametrize("lipschitz", [None, 0.5])
+def test_added_units_do_not_change_training(lipschitz):
+    brief = SCHEDULE.lasting(30)
+    # At PCA's own weights some gradients are only rounding, which Adam would magnify.
+    model = fit(Vanilla(), replace(brief, keep_best=False), start(2, lipschitz)).model
+    padded, plain = (fit(method, brief, model).model for method in (Vanilla(), Unpadded()))
+    assert padded.latent_dim == 2
+    assert padded.row_errors(VALIDATION) == pytest.approx(plain.row_errors(VALIDATION), rel=0.002, abs=1e-6)
