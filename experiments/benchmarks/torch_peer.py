@@ -3,55 +3,88 @@
 Run as a script, it bisects for the smallest size that keeps 90% of an image file's variance.
 """
 
+import gzip
 import json
 import sys
 from itertools import pairwise
 
+import numpy as np
 import torch
 from torch import nn
 
-from aebound import read_data
-
 _EPOCHS, _BATCH = 30, 256
-_LEARNING_RATE = 0.002
+# With the output starting at the mean image, this did best of eight settings tried on MNIST.
+_LEARNING_RATE = 0.004
+_IDX_HEADER_BYTES, _PIXELS = 16, 784
+
+# As XLA does. Tiny gradients would otherwise slow the peer down.
+torch.set_flush_denormal(True)
 
 
 def chain(widths, activation):
     return nn.Sequential(*(part for pair in pairwise(widths) for part in (nn.Linear(*pair), activation())))
 
 
-def stepper(network, learning_rate=_LEARNING_RATE):
+def stepper(network, learning_rate, compiled=False):
     """The optimiser, and a function that takes one step on a batch."""
     optimiser = torch.optim.Adam(network.parameters(), learning_rate, fused=True)
 
+    def loss(batch):
+        return nn.functional.mse_loss(network(batch), batch, reduction="sum")
+
+    loss = torch.compile(loss, dynamic=False) if compiled else loss
+
     def step(batch):
         optimiser.zero_grad()
-        nn.functional.mse_loss(network(batch), batch).backward()
+        loss(batch).backward()
         optimiser.step()
 
     return optimiser, step
 
 
+def run_epoch(step, rows, batch_size):
+    for batch in torch.randperm(len(rows)).split(batch_size):
+        step(rows[batch])
+
+
+@torch.no_grad()
+def error(network, rows):
+    return (network(rows) - rows).square().sum(1).mean().item()
+
+
+def sigmoid_error(run, learning_rate):
+    """The test error of one `Run` of the lower-bound paper."""
+    torch.manual_seed(run.seed)
+    shape, rows = run.architecture, torch.from_numpy(run.problem.train)
+    widths = [shape.input_dim, *shape.encoder, shape.latent_dim, *shape.decoder, shape.input_dim]
+    network = chain(widths, nn.Sigmoid)
+    _, step = stepper(network, learning_rate)
+    for _ in range(run.epochs):
+        run_epoch(step, rows, run.batch_size)
+    return error(network, torch.from_numpy(run.problem.test))
+
+
 def reaches(size, training, validation, max_error):
     widths = [training.shape[1], 512, 256, size]
     network = nn.Sequential(chain(widths, nn.ReLU)[:-1], chain(widths[::-1], nn.ReLU)[:-1], nn.Sigmoid())
-    optimiser, step = stepper(network)
+    network[1][-1].bias.data = training.mean(0).logit(1e-3)
+    optimiser, step = stepper(network, _LEARNING_RATE)
     decay = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, _EPOCHS)
-    for _ in range(_EPOCHS):
-        for batch in torch.randperm(len(training)).split(_BATCH):
-            step(training[batch])
+    for epoch in range(1, _EPOCHS + 1):
+        run_epoch(step, training, _BATCH)
         decay.step()
-        with torch.no_grad():
-            if (network(validation) - validation).square().sum(1).mean() <= max_error:
-                return True
-    return False
+        if (reached := error(network, validation)) <= max_error or epoch == _EPOCHS:
+            print(f"size {size}: {reached:.3f} after {epoch} epochs", file=sys.stderr)
+            return reached <= max_error
 
 
 def bisect(path):
     torch.manual_seed(0)
-    rows = torch.tensor(read_data(path).values) / 255
+    with gzip.open(path) as file:
+        pixels = np.frombuffer(file.read(), np.uint8, offset=_IDX_HEADER_BYTES)
+    rows = torch.tensor(pixels).reshape(-1, _PIXELS) / 255
     validation, training = rows[torch.randperm(len(rows))].tensor_split([len(rows) // 10])
-    max_error = 0.1 * (validation - training.mean(0)).square().sum(1).mean()
+    max_error = 0.1 * (validation - training.mean(0)).square().sum(1).mean().item()
     low, high = 1, 64
     while low < high:
         middle = (low + high) // 2

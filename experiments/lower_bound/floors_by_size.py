@@ -5,7 +5,7 @@ import numpy as np
 from aebound import bounds
 from experiments.common import make_parser, new_figure, write_figure, write_json
 from experiments.lower_bound.paper_data import synthetic_problem
-from experiments.lower_bound.paper_training import PAPER_LIPSCHITZ, Run
+from experiments.lower_bound.paper_training import PAPER_LIPSCHITZ, Run, measure_all
 
 INPUT_DIM, ROWS, EPOCHS = 100, 5000, 300
 LIPSCHITZES = (PAPER_LIPSCHITZ, 0.5, 2.0)
@@ -27,7 +27,7 @@ def main(argv: list[str] | None = None) -> None:
             "variance": bounds.variance_floor(INPUT_DIM / 12, sizes, lipschitz),
         }
         runs = [Run(problem, size, epochs, seed=0, lipschitz=lipschitz) for size in trained_sizes]
-        errors = [run.measure(options.out)[-1]["test_error"] for run in runs]
+        errors = [points[-1]["test_error"] for points in measure_all(runs, options.out)]
         axes.plot(trained_sizes, errors, "o", color="black", markersize=4, label="trained, K enforced")
         for name, floor in floors.items():
             axes.plot(sizes, floor, label=LABELS[name])

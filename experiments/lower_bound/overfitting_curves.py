@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 
 from aebound import OverfitMonitor, bounds, estimate_entropy
 from experiments.lower_bound.paper_data import SYNTHETIC, Mnist, Problem, synthetic_problem
-from experiments.lower_bound.paper_training import PAPER_LIPSCHITZ, Run, training_parser
+from experiments.lower_bound.paper_training import PAPER_LIPSCHITZ, Run, measure_all, training_parser
 
 VERSIONS = {
     "published": "As published: unconstrained networks beside F̂* for K = 0.1001",
@@ -82,7 +82,8 @@ def _curves(
     spaced = np.geomspace(1, first.epochs / step, 3 if options.quick else _POINTS)
     epochs = (step * np.unique(spaced.round().astype(int))).tolist()
     floor = float(bounds.paper_floor_approx(input_dim, first.latent_dim, PAPER_LIPSCHITZ, entropy))
-    repeats = [_judge(run, run.measure(options.out, epochs), floor) for run in runs]
+    measured = zip(runs, measure_all(runs, options.out, epochs), strict=True)
+    repeats = [_judge(run, points, floor) for run, points in measured]
     return {"task": first.task, "entropy": entropy, "published_floor": floor, "repeats": repeats}
 
 

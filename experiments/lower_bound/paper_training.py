@@ -3,16 +3,17 @@
 import argparse
 import json
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from aebound import bounds
 from aebound.data import atomic_file
 from aebound.methods import make_method
 from aebound.methods.supervised import Supervised
-from aebound.models import initial_model, sigmoid_architecture
-from aebound.training import Check, RowSource, Schedule, train
+from aebound.models import Architecture, initial_model, sigmoid_architecture
+from aebound.training import Check, Hook, RowSource, Schedule, train, train_together
 from experiments.common import make_parser
 from experiments.lower_bound.paper_data import Problem
 
@@ -42,7 +43,12 @@ class Run:
     lipschitz: float | None = None
     task: str = "reconstruction"
 
-    def measure(self, out: Path, epochs: Iterable[int] = ()) -> list[dict]:
+    @property
+    def architecture(self) -> Architecture:
+        features = self.problem.train.shape[1]
+        return sigmoid_architecture(features, self.latent_dim, constrained=self.lipschitz is not None)
+
+    def measure(self, out: Path, epochs: Iterable[int] = (), *hooks: Hook) -> list[dict]:
         """The errors and the certified K after each of these epochs and the last, in order."""
         wanted = sorted({*epochs, self.epochs})
         folder = out / "runs" / self._name()
@@ -56,15 +62,14 @@ class Run:
                     draft.write_text(json.dumps(list(points.values())))
 
         if self.epochs not in points:
-            print(f"training {self._name()}", flush=True)
+            print(f"training {self._name()}\n", end="", flush=True)  # One write, as runs share the stream.
             folder.mkdir(parents=True, exist_ok=True)
-            self._train(hook, math.gcd(*wanted), folder)
+            self._train([hook, *hooks], math.gcd(*wanted), folder)
         return [points[epoch] for epoch in wanted]
 
-    def _train(self, hook, epochs_per_check: int, folder: Path) -> None:
+    def _train(self, hooks: list[Hook], epochs_per_check: int, folder: Path) -> None:
         rows = self.problem.train
-        shape = sigmoid_architecture(rows.shape[1], self.latent_dim, constrained=self.lipschitz is not None)
-        model = initial_model(shape, rows, seed=self.seed, lipschitz=self.lipschitz)
+        model = initial_model(self.architecture, rows, seed=self.seed, lipschitz=self.lipschitz)
         method, prepared = make_method("vanilla"), None
         if self.task != "reconstruction":
             method = Supervised(self.task)
@@ -87,7 +92,7 @@ class Run:
             schedule,
             seed=self.seed,
             prepared=prepared,
-            hooks=[hook],
+            hooks=hooks,
             checkpoints=folder,
         )
 
@@ -109,3 +114,8 @@ class Run:
         rows = f"{len(self.problem.train)}+{len(self.problem.test)}rows"
         settings = f"l{self.latent_dim}-{limit}-{self.epochs}epochs-seed{self.seed}"
         return f"{self.problem.name}-{self.task}-{rows}-{settings}"
+
+
+def measure_all(runs: Sequence[Run], out: Path, epochs: Sequence[int] = ()) -> list[list[dict]]:
+    """`Run.measure` for each, with the runs training at the same time."""
+    return train_together([partial(run.measure, out, epochs) for run in runs], runs[-1].architecture)

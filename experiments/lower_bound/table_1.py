@@ -1,6 +1,7 @@
 """Table 1 of the lower-bound paper: Algorithm 1 over eight latent sizes, as published and with K enforced."""
 
 import argparse
+from collections.abc import Callable
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from aebound import bounds
 from aebound.search.algorithm_one import algorithm_one
 from experiments.common import new_figure, write_figure, write_json
 from experiments.lower_bound.paper_data import SYNTHETIC, Problem, synthetic_problem
-from experiments.lower_bound.paper_training import PAPER_LIPSCHITZ, Run, training_parser
+from experiments.lower_bound.paper_training import PAPER_LIPSCHITZ, Run, measure_all, training_parser
 
 SIZES = (1, 2, 4, 10, 20, 40, 46, 48)
 MAX_ERROR, ROWS, EPOCHS = 4.5, 5000, 500
@@ -59,11 +60,15 @@ def measure_table(name: str, options: argparse.Namespace) -> dict:
 
     def last_points(size: int, count: int, lipschitz: float | None = None) -> list[dict]:
         runs = [Run(problems[seed], size, epochs, seed, lipschitz=lipschitz) for seed in range(count)]
-        return [run.measure(options.out)[-1] for run in runs]
+        return [points[-1] for points in measure_all(runs, options.out)]
 
     free = {size: last_points(size, repeats) for size in trained_sizes}
     enforced = {size: last_points(size, enforced_repeats, PAPER_LIPSCHITZ) for size in trained_sizes}
-    published, sound = search(problems[0], "paper-approx", free), search(problems[0], "sound", enforced)
+    # A quick run has not trained every size.
+    published, sound = (
+        search(problems[0], floor, lambda size, own=own: mean_error(own[size]) if size in own else np.inf)
+        for floor, own in (("paper-approx", free), ("sound", enforced))
+    )
 
     sizes = []
     for position, size in enumerate(SIZES):
@@ -94,8 +99,8 @@ def measure_table(name: str, options: argparse.Namespace) -> dict:
     return {"repeats": repeats, "enforced_repeats": enforced_repeats, "sizes": sizes, **outcomes}
 
 
-def search(problem: Problem, floor: str, points: dict[int, list[dict]]):
-    """Algorithm 1, with each size's mean error over the runs. A quick run has not trained them all."""
+def search(problem: Problem, floor: str, error_at: Callable[[int], float]):
+    """Algorithm 1, with the paper's sizes, target and K."""
     return algorithm_one(
         problem.train,
         SIZES,
@@ -103,7 +108,7 @@ def search(problem: Problem, floor: str, points: dict[int, list[dict]]):
         lipschitz=PAPER_LIPSCHITZ,
         entropy=problem.entropy,
         floor=floor,
-        train_fn=lambda size: (None, mean_error(points[size]) if size in points else np.inf),
+        train_fn=lambda size: (None, error_at(size)),
     )
 
 
