@@ -17,12 +17,10 @@ from aebound.training.checkpoints import Checkpoint
 from aebound.training.devices import Devices
 from aebound.training.schedule import Schedule
 from aebound.training.source import Source
-from aebound.training.step import Settings, Weights, optimiser, run_steps, validation_errors
+from aebound.training.step import Settings, Weights, optimiser, run_steps, steps_per_call, validation_errors
 
 _ATTEMPTS = 3
 _SLOWDOWN = 5
-# The most steps in one compiled call. A fixed length lets runs of any length share the compilation.
-_CHUNK = 256
 
 
 class Check(NamedTuple):
@@ -186,13 +184,14 @@ class _Run:
             np.uint32(self.seed),
         )
         step, position = int(state.step), int(state.position)
+        most = steps_per_call(self.model.architecture)
         losses: list[jax.Array] = []
         lengths: list[int] = []
         while (done := sum(lengths)) < count:
             # The next rows are read while the last steps run, but no further ahead, or they would pile up.
             # Between devices, two computations at once could wait for each other.
             jax.block_until_ready(losses[-1:] if self.devices.mesh else losses[-2:-1])
-            rows, batches = self._chunk(step + done, min(_CHUNK, count - done))
+            rows, batches = self._chunk(step + done, min(most, count - done))
             length = len(batches)
             weights, moments, loss = run_steps(
                 self.model.architecture,
@@ -204,8 +203,8 @@ class _Run:
                 stage.context,
                 settings,
                 rows,
-                np.pad(batches, ((0, _CHUNK - length), (0, 0))),
-                schedule.rates(position + done + np.arange(_CHUNK), self.stage_length),
+                np.pad(batches, ((0, most - length), (0, 0))),
+                schedule.rates(position + done + np.arange(most), self.stage_length),
                 np.int32(length),
                 devices=self.devices,
             )

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import optax
+from jax.typing import ArrayLike
 
 from aebound.methods import Batch, Method, Net
 from aebound.models import Architecture, freeze_units
@@ -31,6 +32,12 @@ class Settings(NamedTuple):
 def optimiser(second_moment: float) -> optax.GradientTransformation:
     # The tiny epsilon keeps the steps the same at any scale of the data.
     return optax.scale_by_adam(b2=second_moment, eps=1e-16)
+
+
+def steps_per_call(architecture: Architecture) -> int:
+    """The length of `batches` in `run_steps`. A fixed one lets runs of any length share the compilation."""
+    # Inside a loop, XLA leaves a convolution's gradient to a CPU kernel that is over ten times slower.
+    return 1 if architecture.channels and jax.default_backend() == "cpu" else 256
 
 
 @partial(jax.jit, static_argnums=(0, 1, 2), static_argnames="devices")
@@ -61,7 +68,7 @@ def run_steps(
         )
         return method.loss(net, Batch(devices.split(rows[devices.split(index)]), index, context), key)
 
-    def step(position: jax.Array, carry: tuple[Weights, Any, jax.Array]) -> tuple[Weights, Any, jax.Array]:
+    def step(position: ArrayLike, carry: tuple[Weights, Any, jax.Array]) -> tuple[Weights, Any, jax.Array]:
         weights, moments, total = carry
         key = jax.random.fold_in(jax.random.key(settings.seed), moments.count)
         value, gradients = jax.value_and_grad(loss)(weights, batches[position], key)
@@ -72,8 +79,9 @@ def run_steps(
         weights = jax.tree.map(lambda weight, change: weight - rates[position] * change, weights, direction)
         return weights._replace(network=method.project(weights.network)), moments, total + value
 
-    weights, moments, total = jax.lax.fori_loop(
-        0, count, step, (weights, moments, jnp.zeros((), jnp.float32))
+    start = (weights, moments, jnp.zeros((), jnp.float32))
+    weights, moments, total = (
+        step(0, start) if len(batches) == 1 else jax.lax.fori_loop(0, count, step, start)
     )
     return devices.whole((weights, moments, total / count))
 

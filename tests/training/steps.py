@@ -31,7 +31,8 @@ def step_arguments(method, network="dense", lipschitz=None):
         method.stages(prepared.context, 2)[0].context,
         Settings(np.float32(0.1), np.float32(0.2), np.int32(0), np.uint32(0)),
         ROWS,
-        rng.permutation(len(ROWS))[None, :BATCH].astype(np.int32),
-        np.float32([0.01]),
+        # Room for two steps, or there would be no loop.
+        np.tile(rng.permutation(len(ROWS))[:BATCH], (2, 1)).astype(np.int32),
+        np.float32([0.01, 0.01]),
         np.int32(1),
     )

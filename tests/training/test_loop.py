@@ -1,5 +1,6 @@
 from dataclasses import dataclass, replace
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -7,8 +8,10 @@ import pytest
 from aebound.errors import TrainingError
 from aebound.methods.vanilla import Vanilla
 from aebound.models import initial_model
-from aebound.training import RowSource, checkpoints, train
+from aebound.training import RowSource, checkpoints, loop, train
+from aebound.training.step import run_steps, steps_per_call
 from tests.training.problem import SCHEDULE, TRAINING, VALIDATION, fit, same, start
+from tests.training.steps import step_arguments
 
 
 def test_a_curve_is_learned_far_better_than_by_pca():
@@ -111,3 +114,19 @@ def test_added_units_do_not_change_training(lipschitz):
     padded, plain = (fit(method, brief, model).model for method in (Vanilla(), Unpadded()))
     assert padded.latent_dim == 2
     assert padded.row_errors(VALIDATION) == pytest.approx(plain.row_errors(VALIDATION), rel=0.002, abs=1e-6)
+
+
+def test_single_steps_train_as_a_loop_of_them_does(monkeypatch):
+    brief = replace(SCHEDULE.lasting(30), keep_best=False, steps_per_check=10)
+    model = fit(Vanilla(), brief).model
+    looped = fit(Vanilla(), brief, model).model.row_errors(VALIDATION)
+    monkeypatch.setattr(loop, "steps_per_call", lambda architecture: 1)
+    assert fit(Vanilla(), brief, model).model.row_errors(VALIDATION) == pytest.approx(looped, rel=0.002)
+
+
+def test_convolutions_stay_out_of_loops_on_a_cpu():
+    (architecture, *static), (*arrays, batches, rates, count) = step_arguments(Vanilla(), "conv")
+    most = steps_per_call(architecture)
+    code = run_steps.trace(architecture, *static, *arrays, np.resize(batches, (most, 8)), rates, count).jaxpr
+    outermost = {equation.primitive.name for equation in code.eqns}
+    assert ("conv_general_dilated" in outermost) == (jax.default_backend() == "cpu")
