@@ -70,13 +70,23 @@ def geodesics(
 
 @jax.jit
 def _bracket(starts: jax.Array, ends: jax.Array) -> tuple[jax.Array, jax.Array]:
-    return jnp.abs(starts[:, None] - ends).max(axis=2), (starts[:, None] + ends).min(axis=2)
+    """A landmark at a time: on a CPU, reducing the array of all triples takes twenty times as long."""
+
+    def tighten(bounds: tuple, lengths: tuple) -> tuple[tuple, None]:
+        (lower, upper), (start, end) = bounds, (lengths[0][:, None], lengths[1])
+        return (jnp.maximum(lower, jnp.abs(start - end)), jnp.minimum(upper, start + end)), None
+
+    zeros = jnp.zeros((len(starts), len(ends)), starts.dtype)
+    return jax.lax.scan(tighten, (zeros, zeros + jnp.inf), (starts.T, ends.T), unroll=16)[0]
 
 
 @jax.jit
 def _estimate(lower: jax.Array, upper: jax.Array, blend: jax.Array) -> jax.Array:
     tightness = lower / jnp.where(upper > 0, upper, 1)
-    return upper * jnp.interp(tightness, _KNOTS, blend)
+    # The knots are evenly spaced, so `jnp.interp`'s search for them is not needed.
+    place = jnp.minimum(tightness, 1) * (len(_KNOTS) - 1)
+    below = jnp.minimum(place.astype(jnp.int32), len(_KNOTS) - 2)
+    return upper * (blend[below] + (place - below) * jnp.diff(blend)[below])
 
 
 def _fit_blend(lower: jax.Array, upper: jax.Array, exact: np.ndarray) -> jax.Array:
