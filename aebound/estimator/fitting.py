@@ -93,7 +93,7 @@ def fit_model(
     )
     prepared = method.prepare(rows, latent_dim, options.seed)
     if pca is None and options.network != "sigmoid":
-        pca = Pca.fit(rows)
+        pca = Pca.fit(rows, on_all_hosts=True)
     untrained = partial(initial_model, rows=rows, seed=options.seed, lipschitz=options.lipschitz, pca=pca)
     start = untrained(architecture, code_radius=prepared.code_radius)
     if options.network == "pca" and options.lipschitz is None:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from aebound.data.blocks import total_variance
 from aebound.errors import InputError
 from aebound.graphs import geodesics, neighbour_graph
 from aebound.methods.base import Batch, Method, Net, Prepared, squared_errors
@@ -107,4 +108,4 @@ class GraphPenalised(Penalised):
 
 def spread(rows: np.ndarray) -> float:
     """The root of the total variance, or 1 for constant rows."""
-    return math.sqrt(rows.var(axis=0, dtype=np.float64).sum()) or 1.0
+    return math.sqrt(total_variance(rows)) or 1.0

@@ -10,7 +10,8 @@ from aebound import bounds
 from aebound.data import Dataset, as_dataset
 from aebound.errors import InputError
 from aebound.estimate.floors import SampleFloors
-from aebound.estimator.fitting import FitOptions, fit_model, require_positive
+from aebound.estimator.arguments import require_positive
+from aebound.estimator.fitting import FitOptions, fit_model
 from aebound.methods import make_method
 from aebound.search.sizes import sorted_sizes
 

@@ -13,7 +13,7 @@ class Folds:
 
     def __init__(self, prepared: PreparedRows) -> None:
         self.prepared = prepared
-        self.pca = Pca.fit(prepared.training)
+        self.pca = Pca.fit(prepared.training, on_all_hosts=True)
         self.crossed = len(prepared.folds) > 1
         self.pcas = [
             Pca.fit(prepared.rows[training]) if self.crossed else self.pca for training, _ in prepared.folds

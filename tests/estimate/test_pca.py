@@ -30,3 +30,15 @@ def test_rank_leaves_out_constant_and_repeated_columns():
     x = rows(50, 3, 0)
     assert Pca.fit(np.column_stack([x, x[:, 0], np.ones(50, "f")])).rank == 3
     assert Pca.fit(rows(5, 20, 0)).rank == 4
+
+
+def test_the_weakest_directions_of_wide_rows_are_orthonormal_too():
+    fitted = Pca.fit(rows(60, 200, 0))
+    assert fitted.variances[-1] < 1e-11 * fitted.variances[0]
+    assert fitted.basis.T @ fitted.basis == pytest.approx(np.eye(fitted.rank), abs=1e-12)
+
+
+@pytest.mark.parametrize("shape", [(3, 10), (10, 3)])
+def test_equal_rows_have_no_components(shape):
+    fitted = Pca.fit(np.ones(shape, "f"))
+    assert (fitted.rank, fitted.row_errors(np.zeros((1, shape[1]))).tolist()) == (0, [[shape[1]]])

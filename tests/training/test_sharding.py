@@ -123,6 +123,8 @@ def test_each_host_reads_only_its_own_rows_and_the_first_few(two_hosts):
 def test_statistics_are_summed_over_the_hosts(two_hosts, folder):
     alone = read_data(folder / "gap.parquet", ReadOptions(missing="mean", group="unit"), stream=True)
     assert two_hosts[0]["table"] == two_hosts[1]["table"] == worker.scanned(alone)
+    variances = np.linalg.eigvalsh(np.cov(np.load(folder / "x.npy").T, ddof=0))[::-1]
+    assert two_hosts[0]["variances"] == two_hosts[1]["variances"] == pytest.approx(variances, rel=1e-6)
 
 
 def test_bad_input_on_one_host_stops_both(two_hosts):

@@ -17,6 +17,7 @@ import numpy as np
 from aebound import cli
 from aebound.data import ReadOptions, binary, read_data, stored
 from aebound.errors import InputError
+from aebound.estimate.pca import Pca
 from aebound.estimator.rows import prepare_rows
 from aebound.methods import make_method
 from aebound.methods.vanilla import Vanilla
@@ -101,6 +102,7 @@ def as_one_of_two_hosts(folder, port, host):
         read_data(folder / "gap.parquet", stream=True)
     except InputError as error:
         results["refusal"] = str(error)
+    results["variances"] = Pca.fit(np.load(folder / "x.npy"), on_all_hosts=True).variances.tolist()
     return results | {"tae": one_step("tae"), "addresses": own_addresses()}
 
 
