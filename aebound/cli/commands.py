@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
 from aebound.cli import options as o
 from aebound.cli import parsing
@@ -12,7 +13,24 @@ from aebound.errors import InputError
 if TYPE_CHECKING:
     from aebound.data import Dataset, ReadOptions
 
+
+def _as_flag(help_option: Any) -> Any:
+    help_option.metavar = o.FLAG
+    return help_option
+
+
+class _Command(TyperCommand):
+    def get_help_option(self, ctx: Any) -> Any:
+        return _as_flag(super().get_help_option(ctx))
+
+
+class _Group(TyperGroup):
+    def get_help_option(self, ctx: Any) -> Any:
+        return _as_flag(super().get_help_option(ctx))
+
+
 app = typer.Typer(
+    cls=_Group,
     add_completion=False,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
@@ -36,7 +54,7 @@ def overview(
     """How small can an autoencoder's bottleneck be? To see, run: aebound size digits --keep 90%"""
 
 
-@app.command()
+@app.command(cls=_Command)
 @reads_data
 def size(
     data: o.Data = "digits",
@@ -102,11 +120,11 @@ def size(
             closing.append(folder.write(report.to_dict(), {"sizes": report.plot()}, report.model))
 
 
-@app.command()
+@app.command(cls=_Command)
 @reads_data
 def floor(
     data: Annotated[
-        str | None, typer.Argument(metavar="[DATA]", help=f"{o.DATA_HELP} By default, digits.")
+        str | None, typer.Argument(metavar="DATA", help=f"{o.DATA_HELP} By default, digits.")
     ] = None,
     *,
     lipschitz: Annotated[
@@ -183,7 +201,7 @@ def floor(
             closing.append(folder.write(report.to_dict(), {"floors": report.plot()}))
 
 
-@app.command()
+@app.command(cls=_Command)
 @reads_data
 def train(
     data: o.Data,
@@ -268,7 +286,7 @@ def train(
             closing.append(folder.write(report.to_dict(), report.plots(), report.model))
 
 
-@app.command()
+@app.command(cls=_Command)
 @reads_data
 def encode(
     model: o.ModelFolder,
@@ -300,7 +318,7 @@ def encode(
     views.show_written(encode_file(model, data, out, reading, width=latent, errors=errors), json)
 
 
-@app.command()
+@app.command(cls=_Command)
 @reads_data
 def decode(
     model: o.ModelFolder,

@@ -86,7 +86,12 @@ Split = Annotated[
 KeepOutliers = Annotated[
     bool, option(ROWS, FLAG, "Go on even if one value or row dominates.", "--keep-outliers")
 ]
-Seed = Annotated[int, option(ROWS, "N", "Decides the split and the training.", parser=parsing.seed)]
+Seed = Annotated[
+    int,
+    option(
+        ROWS, "N", "Decides the validation rows and the training, but not the test rows.", parser=parsing.seed
+    ),
+]
 
 Coordinator = Annotated[
     str | None, option(HOSTS, "ADDRESS:PORT", "Where host 0 listens. Give the same on every host.")

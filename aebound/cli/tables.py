@@ -8,6 +8,8 @@ from typing import Any, TypeVar
 from rich import box
 from rich.table import Table
 
+from aebound.data.wording import rounded_percent
+
 Row = TypeVar("Row", bound=Any)
 
 _SHOW_ALL_UP_TO = 16
@@ -28,7 +30,8 @@ def share_kept(error: float | None, variance: float | None) -> str:
     if error is None or not variance:
         return "-"
     lost = error / variance
-    return f"{1 - lost:.{1 if lost >= 0.01 or lost == 0 else min(5, -math.floor(math.log10(lost)) - 1)}%}"
+    decimals = 1 if lost >= 0.01 or 1 - lost == 1 else min(5, -math.floor(math.log10(lost)) - 1)
+    return rounded_percent(1 - lost, decimals)
 
 
 def table(

@@ -13,7 +13,7 @@ from rich.text import Text
 from aebound.cli.console import make_console, note, printable, say
 from aebound.cli.tables import around, number, share_kept, table
 from aebound.data.signature import signed_json
-from aebound.data.wording import counted, listing
+from aebound.data.wording import counted, listing, rounded_percent
 
 if TYPE_CHECKING:
     from aebound.estimator.files import Written
@@ -85,6 +85,7 @@ def size_view(source: str, report: SizeReport) -> View:
     answer, variance = report.latent_dim, report.total_variance
     focus = [report.best_latent_dim, *(report.latent_dim_range or ()), report.pca_latent_dim]
     shown = around(report.sizes, focus)
+    mark = "< PCA" if report.model_kind == "pca" else "<"
     rows = [
         (
             f"{'*' * (row.tuned_at == row.latent_dim)}{row.latent_dim}",
@@ -95,11 +96,11 @@ def size_view(source: str, report: SizeReport) -> View:
             number(row.floor, 3),
             row.floor_kind or "",
             number(row.lipschitz),
-            "<" if row.latent_dim == answer else "",
+            mark if row.latent_dim == answer else "",
         )
         for row in shown
     ]
-    headings = ("size", "error", "kept", "PCA", "PCA kept", "floor", "kind", "at K", "")
+    headings = ("size", "network", "kept", "PCA", "PCA kept", "floor", "kind", "at K", "")
     yield table(headings, rows, bold=[row.latent_dim == answer for row in shown])
     yield _caption(
         f"{_ERRORS}, on {counted(report.test_rows, 'test row')}. Their variance is {number(variance)}, "
@@ -120,6 +121,7 @@ def size_view(source: str, report: SizeReport) -> View:
         left=("to keep",),
     )
     yield ""
+    yield from _returned_model(report)
     if report.intrinsic_dim is not None:
         yield f"Intrinsic dimension: {report.intrinsic_dim}"
     elif report.intrinsic_dim_at_least is not None:
@@ -150,7 +152,7 @@ def floor_view(source: str | None, report: FloorReport) -> View:
         if report.total_variance:
             columns["most kept"] = [share_kept(row.floor, report.total_variance) for row in shown]
         if any(row.sound_floor not in (None, row.floor) for row in shown):
-            columns["sure floor"] = [number(row.sound_floor) for row in shown]
+            columns["sound floor"] = [number(row.sound_floor) for row in shown]
         if shown[0].paper_floor is not None:
             columns["paper's floor"] = [number(row.paper_floor) for row in shown]
         if report.max_error is not None:
@@ -164,11 +166,10 @@ def floor_view(source: str | None, report: FloorReport) -> View:
     yield _caption(
         f"{_ERRORS}.",
         f"The variance is {number(report.total_variance)}." if report.total_variance else "",
-        f"The target is {number(report.max_error)}; no decoder below the least K reaches it."
-        if report.max_error
-        else "",
+        f"The target is {number(report.max_error)}." if report.max_error else "",
+        _least_k_meaning(columns.get("its kind", ())),
         _floor_meaning([*columns.get("kind", ()), *columns.get("its kind", ())]),
-        "The sure floor is the largest that is proved or certified." if "sure floor" in columns else "",
+        "The sound floor is the largest that is proved or certified." if "sound floor" in columns else "",
         _left_out(shown, report.sizes),
     )
     yield ""
@@ -222,6 +223,26 @@ def _what_was_read(source: str, report: Any) -> View:
     yield ""
 
 
+def _returned_model(report: SizeReport) -> View:
+    if report.error is None:
+        return
+    title = "Model" if report.latent_dim else "Closest model"
+    kind = "plain PCA" if report.model_kind == "pca" else f"a {report.model_kind} network"
+    kept = f", keeps {share_kept(report.error, report.total_variance)}" if report.total_variance else ""
+    yield f"{title}: {kind} of size {report.best_latent_dim}, test error {number(report.error)}{kept}"
+
+
+def _least_k_meaning(kinds: Iterable[str]) -> str:
+    present = set(kinds) - {""}
+    if "estimated" not in present:
+        return "No decoder below the least K reaches it." if present else ""
+    if present == {"estimated"}:
+        return "A decoder below the least K probably misses it."
+    return (
+        "No decoder below a sound least K reaches it, and one below an estimated least K probably misses it."
+    )
+
+
 def _floor_meaning(kinds: Iterable[str | None]) -> str:
     present = set(kinds)
     meanings = [meaning for kind, meaning in _KINDS.items() if kind in present]
@@ -243,4 +264,5 @@ def _caption(*sentences: str) -> Text:
 
 def _top_columns(title: str, columns: Sequence[ColumnShare]) -> View:
     if columns:
-        yield printable(f"{title}: {', '.join(f'{listing([c.column])} {c.share:.1%}' for c in columns[:4])}")
+        shares = (f"{listing([c.column])} {rounded_percent(c.share)}" for c in columns[:4])
+        yield printable(f"{title}: {', '.join(shares)}")

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 _POSITIONAL = re.compile(r"column \d+")
+_MOST_DECIMALS = 5  # Of a percentage. Beyond them lies the rounding of 32-bit numbers.
 
 
 def positional_label(position: int) -> str:
@@ -50,6 +51,14 @@ def listing(labels: Sequence[str], most: int = 6) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def rounded_percent(share: float, decimals: int = 1, *, short_of: float = 1.0) -> str:
+    """A share, with more decimals where rounding would make it seem to reach `short_of`."""
+    for places in range(decimals, _MOST_DECIMALS + 1):
+        if share >= short_of or round(100 * share, places) < round(100 * short_of, 10):
+            return f"{100 * share:.{places}f}%"
+    return f">{100 * short_of - 10**-_MOST_DECIMALS:.{_MOST_DECIMALS}f}%"
 
 
 def exact(value: np.generic) -> str:

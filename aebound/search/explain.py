@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from aebound.data.dependence import distinct_row_ids
+from aebound.data.wording import rounded_percent
 from aebound.estimator.rows import PreparedRows
 from aebound.search.evidence import Candidate, Evidence
 from aebound.search.folds import Folds
@@ -34,7 +35,9 @@ def why_none(
         )
     baseline = folds.pca_curve[0]
     best = f"an error of {closest.error:.4g}"
-    best += f", keeping {1 - closest.error / baseline:.1%}," if baseline else ""
+    if baseline:
+        kept = rounded_percent(1 - closest.error / baseline, short_of=1 - max_error / baseline)
+        best += f", keeping {kept},"
     best = f"The best on the validation rows was {best} at size {closest.size}."
     by_pca = folds.pca_size(max_error)
     if lipschitz is not None:

@@ -39,7 +39,8 @@ class FloorResult:
         sound_floor: The largest that is proved or certified.
         paper_floor: The lower-bound paper's F*, given for a dimension and an entropy.
         ruled_out: Whether `sound_floor` is above the target.
-        least_lipschitz: No decoder with a lower constant reaches the target. 0 if the floors exclude none.
+        least_lipschitz: Below this constant, a floor of `least_lipschitz_kind` is above the target.
+            0 if the floors exclude no decoder.
     """
 
     latent_dim: int
@@ -78,9 +79,10 @@ class FloorReport:
         if self.lipschitz is None:
             if not first.least_lipschitz:
                 return f"The floors exclude no decoder from an error of {self.max_error:.4g} at these sizes."
+            hedge = "probably " if first.least_lipschitz_kind == "estimated" else ""
             return (
                 f"To reach an error of {self.max_error:.4g} at latent size {first.latent_dim}, a decoder "
-                f"needs K of at least {first.least_lipschitz:.3g} ({first.least_lipschitz_kind})."
+                f"{hedge}needs K of at least {first.least_lipschitz:.3g} ({first.least_lipschitz_kind})."
             )
         limit = f"With K at most {self.lipschitz:g}"
         if self.max_error is not None:
@@ -189,9 +191,9 @@ def floors_for_entropy(
     from aebound import bounds
 
     _target(lipschitz, None, max_error)
-    require_count("--dim", input_dim)
+    require_count("input_dim", input_dim)
     if not math.isfinite(entropy):
-        raise InputError(f"--entropy must be a finite number of nats, not {entropy}.")
+        raise InputError(f"entropy must be a finite number of nats, not {entropy}.")
     sizes = _sizes(latent_dims, input_dim)
 
     def evaluate(log_floor: Callable[..., Any], constants: Any) -> np.ndarray:
@@ -208,7 +210,9 @@ def floors_for_entropy(
                 )
             )
         if np.isinf(floors).any():
-            raise InputError(f"--entropy {entropy:g} gives floors too large to represent. Give it in nats.")
+            raise InputError(
+                f"An entropy of {entropy:g} gives floors too large to represent. Give it in nats."
+            )
         return floors
 
     results, notes = [FloorResult(size) for size in sizes], []
@@ -248,13 +252,11 @@ def floors_for_entropy(
 
 def _target(lipschitz: float | None, keep: float | None, max_error: float | None) -> Target | None:
     if lipschitz is not None:
-        require_positive("--lipschitz", lipschitz)
+        require_positive("lipschitz", lipschitz)
     if keep is not None or max_error is not None:
         return Target.of(keep, max_error)
     if lipschitz is None:
-        raise InputError(
-            "Give --lipschitz for the floors at that K, or --keep or --max-error for the least K."
-        )
+        raise InputError("Give lipschitz for the floors at that K, or keep or max_error for the least K.")
     return None
 
 

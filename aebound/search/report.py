@@ -21,7 +21,7 @@ class SizeResult:
 
     Attributes:
         floor: No decoder with a constant of at most `lipschitz` goes below it. None where no K is known.
-        error: The best network of at most this size; None for a size that was removed.
+        error: The best network of at most this size, even where PCA did better; None for a removed size.
         validation_error: That network's error on the rows that chose the answer.
         tuned_at: The size that this network was fine-tuned for; None if it is the ordered run.
         removed: A proved or certified floor is above the target, so nothing was trained.

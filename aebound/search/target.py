@@ -22,14 +22,12 @@ class Target:
     def of(cls, keep: float | None = None, max_error: float | None = None) -> "Target":
         if max_error is not None:
             if keep is not None:
-                raise InputError("Give --keep or --max-error, not both.")
-            require_positive("--max-error", max_error)
+                raise InputError("Give keep or max_error, not both.")
+            require_positive("max_error", max_error)
             return cls(None, float(max_error))
         keep = DEFAULT_KEEP if keep is None else keep
         if not isinstance(keep, Real) or not 0 < keep < 1:
-            raise InputError(
-                f"--keep must be a share above 0 and below 1 (100%), such as 0.95, not {keep!r}."
-            )
+            raise InputError(f"keep must be a share above 0 and below 1 (100%), such as 0.95, not {keep!r}.")
         return cls(float(keep), None)
 
     def allowance(self, baseline: np.ndarray) -> np.ndarray:

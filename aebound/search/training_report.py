@@ -12,6 +12,7 @@ import numpy as np
 
 from aebound.data import as_dataset, hosts, standard_error
 from aebound.data.blocks import sample_rows
+from aebound.data.wording import rounded_percent
 from aebound.errors import InputError
 from aebound.estimate.pca import Pca, at_size
 from aebound.estimator import Autoencoder
@@ -108,10 +109,11 @@ class TrainingReport:
         """The result in plain words."""
         if self.kept is None:
             return f"At latent size {self.latent_dim} the test error is {self.error:.4g}."
-        pca_kept = 1 - self.pca_error / self.total_variance
+        kept = rounded_percent(self.kept, 2)
+        pca_kept = rounded_percent(1 - self.pca_error / self.total_variance, 2)
         return (
-            f"At latent size {self.latent_dim} the model keeps {self.kept:.2%} of the test rows' variance; "
-            f"PCA keeps {pca_kept:.2%}."
+            f"At latent size {self.latent_dim} the model keeps {kept} of the test rows' variance; "
+            f"PCA keeps {pca_kept}."
         )
 
     def to_dict(self) -> dict[str, Any]:
@@ -154,7 +156,7 @@ def train_autoencoder(
         color: The column that colours the picture of the latent space.
         progress: Called with a label and the share of that step that is done.
     """
-    require_count("--latent", latent_dim)
+    require_count("latent_dim", latent_dim)
     options = FitOptions(network, lipschitz, effort, epochs, seed)
     trainer = make_method(method, method_options)
     progress = progress or (lambda label, fraction: None)
@@ -196,7 +198,8 @@ def train_autoencoder(
     )
     progress("Computing floors", 0)
     kept = measure(trained.model, training, validation, history.epoch_at(trained.kept_at))
-    points, verdict, alarms = _judge(monitor, history.points, kept)
+    *curve, kept = (_within(point, epochs) for point in (*history.points, kept))
+    points, verdict, alarms = _judge(monitor, curve, kept)
     notes = (*rows.notes, *trained.notes, *alarms)
     if latent_dim >= training.shape[1]:
         notes += (f"A code of size {latent_dim} is no smaller than a row, so it compresses nothing.",)
@@ -245,6 +248,11 @@ def train_autoencoder(
         model=model,
         samples=_samples(trained.model, rows, colours),
     )
+
+
+def _within(point: Point, epochs: int | None) -> Point:
+    """Batches are whole, so the last may run a few rows past the last epoch. That starts no new one."""
+    return replace(point, epoch=float(epochs)) if epochs and epochs < point.epoch < epochs + 1 else point
 
 
 def _judge(

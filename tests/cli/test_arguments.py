@@ -7,6 +7,7 @@ from typing import get_args
 
 import pytest
 
+from aebound import InputError, search
 from aebound.cli import options, parsing
 from aebound.cli.compile_cache import drop_oldest
 from aebound.data import SCALES, SPLITS, ReadOptions
@@ -103,3 +104,26 @@ def test_the_compile_cache_drops_its_oldest_entries(tmp_path):
         os.utime(tmp_path / name, (1000 - age, 1000 - age))
     drop_oldest(tmp_path, 25)
     assert {path.name for path in tmp_path.iterdir()} == {"new-cache", "middle-cache", "other"}
+
+
+@pytest.mark.parametrize("command", ["", "size", "floor", "train", "encode", "decode"])
+def test_help_shows_no_value_for_a_flag_and_no_doubled_brackets(cli, command):
+    shown = cli(f"{command} --help").out
+    assert "--help" in shown and "<bool>" not in shown and "[[" not in shown
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        (lambda: search.find_latent_size("digits", keep=95), "^keep must"),
+        (lambda: search.find_latent_size("digits", max_error=0), "^max_error must"),
+        (lambda: search.find_latent_size("digits", 0.9, max_error=1), "^Give keep or max_error"),
+        (lambda: search.train_autoencoder("digits", 0), "^latent_dim must"),
+        (lambda: search.find_floors("digits"), "^Give lipschitz"),
+        (lambda: search.find_floors("digits", lipschitz=0), "^lipschitz must"),
+        (lambda: search.floors_for_entropy(0, 0.0, lipschitz=1), "^input_dim must"),
+    ],
+)
+def test_what_only_python_can_get_wrong_is_named_as_in_python(call, words):
+    with pytest.raises(InputError, match=words):
+        call()

@@ -101,3 +101,14 @@ def test_the_program_caches_compilations_where_it_can(tmp_path, writable):
     )
     assert (result.returncode, result.stderr) == (0, "") and json.loads(result.stdout)["columns"] == 100
     assert any(tmp_path.glob("cache/aebound/jax/*-cache")) == writable
+
+
+def test_only_a_sound_least_k_is_stated_as_a_fact(cli):
+    proved = cli(f"{KNOWN} --max-error 4.5").out
+    assert "No decoder below the least K reaches it" in proved and "probably" not in proved
+    np.save("x.npy", np.random.default_rng(0).uniform(size=(400, 5)) ** 3)
+    command = "floor x.npy --latent 1 --keep 90% --assume gaussian"
+    estimated = cli(command).out
+    assert "probably misses it" in estimated and "probably needs K" in estimated
+    assert "No decoder" not in estimated
+    assert "sound floor" in cli(f"{command} --lipschitz 50").out

@@ -6,6 +6,7 @@ import pytest
 
 import aebound
 from aebound.cli.tables import around, number, share_kept
+from aebound.data.wording import rounded_percent
 from aebound.search.report import SizeResult
 from tests.estimator.samples import EFFORT, frame
 
@@ -20,6 +21,7 @@ def test_the_answer_the_report_and_the_model_agree(cli):
     assert f"is {report['latent_dim']}" in result.out.splitlines()[-1]
     marked = [line.split()[0].lstrip("*") for line in result.out.splitlines() if line.rstrip().endswith("<")]
     assert marked == [str(report["latent_dim"])]
+    assert f"network of size {report['latent_dim']}, test error {number(report['error'])}" in result.out
     assert all(share in result.out for share in ("90%", "95%", "99%", "99.9%"))
     assert Path("out/sizes.png").exists() and not Path("out/.aebound-checkpoints").exists()
 
@@ -50,3 +52,20 @@ def test_numbers_keep_the_digits_that_matter():
     values = (None, 0, 0.5, 0.012345, 12345.6, 3e-9)
     assert [number(value) for value in values] == ["-", "0", "0.5000", "0.01235", "12,346", "3e-09"]
     assert [share_kept(error, 10) for error in (0.5, 0.004, 20)] == ["95.0%", "99.960%", "-100.0%"]
+
+
+def test_a_share_never_rounds_up_to_what_it_misses():
+    shares = (0.5, 0.999978, 1 - 1e-12, 1.0)
+    assert [rounded_percent(share, 2) for share in shares] == ["50.00%", "99.998%", ">99.99999%", "100.00%"]
+    assert rounded_percent(0.9498, short_of=0.95) == "94.98%"
+    assert [share_kept(error, 10) for error in (1e-12, 1e-17, 0)] == [">99.99999%", "100.0%", "100.0%"]
+
+
+def test_the_returned_model_is_named_with_its_own_error(cli):
+    command = "size data.csv --keep 90% --network pca"
+    report, lines = cli(f"{command} --json").json, cli(command).out.splitlines()
+    size, error = report["latent_dim"], number(report["error"])
+    (marked,) = (line.split() for line in lines if line.rstrip().endswith("< PCA"))
+    assert (marked[0].lstrip("*"), marked[3]) == (str(size), error)
+    assert any(line.startswith(f"Model: plain PCA of size {size}, test error {error}") for line in lines)
+    assert "Closest model: plain PCA of size 1," in cli(f"{command} --latent 1").out

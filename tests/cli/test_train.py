@@ -176,3 +176,16 @@ def test_skipping_the_datas_title_costs_the_test_file_no_row(cli):
     Path("data.csv").write_text("Rig 4\nMonday\n" + frame().to_csv(index=False))
     frame(50, seed=1).to_csv("test.csv", index=False)
     assert cli(f"{QUICK} --skip-rows 2 --test test.csv --json").json["test_rows"] == 50
+
+
+def test_no_epoch_is_past_the_last_that_was_asked_for(cli):
+    report = cli("train data.csv --latent 2 --epochs 3 --json").json
+    assert report["history"][-1]["epoch"] == 3 and report["epoch"] <= 3
+    assert report["verdict"].startswith(("Epoch 1:", "Epoch 2:", "Epoch 3:"))
+
+
+def test_nearly_all_of_the_variance_is_not_called_all(cli):
+    rng = np.random.default_rng(0)
+    np.save("x.npy", rng.uniform(size=(300, 1)) + 1e-3 * rng.normal(size=(300, 5)))
+    text = cli("train x.npy --latent 2 --network pca").out
+    assert "model keeps 99.999%" in text and "PCA keeps 99.999%" in text and "100.0" not in text
