@@ -3,13 +3,15 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from os import PathLike
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import linalg, special
 
+from aebound.data import Dataset, as_dataset
 from aebound.data.threads import one_blas_thread
+from aebound.data.wording import rounded_percent
 from aebound.errors import InputError
 from aebound.estimate import density_checks
 from aebound.estimate.kernel_density import log_kernel_sums
@@ -53,14 +55,15 @@ class EntropyEstimate:
 
 
 def estimate_entropy(
-    x: ArrayLike, method: str = "nearest-neighbour", *, min_variance: float | None = None
+    x: Any, method: str = "nearest-neighbour", *, min_variance: float | None = None
 ) -> EntropyEstimate:
     """Estimate the differential entropy of the law that the rows of x came from.
 
     No sample can certify an entropy, so a floor built on the result is only an estimate.
 
     Args:
-        x: Shape ``(rows, ...)``, taken as it is, unscaled; the other axes are flattened.
+        x: Shape ``(rows, ...)``, a `Dataset`, a path or a built-in name. It is taken as it is, unscaled,
+            and the other axes are flattened.
         method: ``"nearest-neighbour"`` (Kozachenko and Leonenko's, whitened, and capped by the next);
             ``"gaussian"`` (the most that the covariance allows); ``"leave-one-out"`` (a kernel
             density, each row scored on the others); ``"paper"`` (Eqs. 18 to 20 of Venkatasubramanian
@@ -76,7 +79,7 @@ def estimate_entropy(
     if min_variance is None and method == "paper-released":
         min_variance = _RELEASED_MIN_VARIANCE
     estimator = _METHODS[method]
-    given = np.asarray(x)
+    given = as_dataset(x).values if isinstance(x, Dataset | str | PathLike) else np.asarray(x)
     if given.dtype.kind not in "biufV":
         raise InputError(f"x must hold real numbers, not values of type {given.dtype}.")
     points = as_points(given)
@@ -182,7 +185,8 @@ def _with_own_kernel(log_sums: np.ndarray, log_kernel_volume: float) -> tuple[fl
     totals = np.logaddexp(log_sums, 0.0)
     own_share = np.exp(-totals).mean()
     caveat = (
-        f"Each row's own kernel is {own_share:.0%} of its density, so this measures the kernel, not the data."
+        f"Each row's own kernel is {rounded_percent(own_share, 0)} of its density, "
+        "so this measures the kernel, not the data."
     )
     return math.log(len(totals)) + log_kernel_volume - totals.mean(), [caveat] if own_share > 0.5 else []
 

@@ -3,10 +3,12 @@
 import math
 from collections.abc import Iterable
 from dataclasses import replace
+from os import PathLike
 from typing import Any
 
 import numpy as np
 
+from aebound.data import Dataset, as_dataset
 from aebound.data.blocks import total_variance
 from aebound.errors import InputError
 from aebound.estimate.dense_chain import Activation, as_float64, read_kernels
@@ -36,7 +38,8 @@ class OverfitMonitor:
             Keras's losses do) or ``"sum"``. Either way they are squared, and averaged over rows.
         latent_range: The ``(low, high)`` that the encoder's last activation enforces: (0, 1) for a
             sigmoid, (-1, 1) for tanh. None if there is none; then no verdict is above "likely".
-        held_out: Rows that are not trained on, for certified floors.
+        held_out: Rows that are not trained on, for certified floors. Like `x`, it may be an array, a
+            `Dataset`, a path or a built-in name; none is scaled.
         entropy: The known differential entropy of a row in nats, for a proved floor. Not an estimate.
         input_dim: The number of features, where no rows are given.
         task: For "regression" or "classification", pass the errors and weights of a decoder trained on
@@ -72,7 +75,11 @@ class OverfitMonitor:
         self._low, self._high = _latent_range(latent_range)
         self._entropy = None if entropy is None else _number(entropy, "entropy", least=-math.inf)
 
-        x, held_out = _rows(x, "x"), _rows(held_out, "held_out")
+        given = [as_dataset(r) if isinstance(r, str | PathLike) else r for r in (x, held_out)]
+        if independent is None and any(map(_is_known_dependent, given)):
+            independent = False
+        # A data set's own entropy is left out: a wrong guess at the network's units would be called proved.
+        x, held_out = _rows(given[0], "x"), _rows(given[1], "held_out")
         dims = {rows.shape[1] for rows in (x, held_out) if rows is not None}
         dims |= set() if input_dim is None else {_count(input_dim, "input_dim")}
         if len(dims) > 1:
@@ -250,9 +257,17 @@ def _latent_range(given: Any) -> tuple[float, float]:
     return float(given[0]), float(given[1])
 
 
+def _is_known_dependent(rows: Any) -> bool:
+    """What a data set knows, and its values alone may not show."""
+    return isinstance(rows, Dataset) and (
+        rows.groups is not None or (rows.stream is not None and rows.stream.dependent)
+    )
+
+
 def _rows(values: Any, name: str) -> np.ndarray | None:
     if values is None:
         return None
+    values = values.values if isinstance(values, Dataset) else values
     try:
         is_plain = isinstance(values, np.ndarray) and values.dtype.kind == "f"
         rows = values if is_plain else as_float64(values)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
+from aebound.data import read_data
 from aebound.errors import InputError
 from aebound.estimate.entropy import estimate_entropy
 from aebound.estimate.kernel_density import log_kernel_sums
@@ -149,3 +150,9 @@ def test_min_variance_gives_the_entropy_and_dimension_of_the_other_columns():
 def test_unknown_method_lists_the_known_ones():
     with pytest.raises(InputError, match="leave-one-out"):
         estimate_entropy(normal(20, 2), "kde")
+
+
+def test_a_data_set_or_its_name_gives_what_its_values_give():
+    data = read_data("gaussian")
+    expected = estimate_entropy(data.values, "gaussian")
+    assert estimate_entropy(data, "gaussian") == estimate_entropy("gaussian", "gaussian") == expected

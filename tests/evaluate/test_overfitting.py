@@ -1,7 +1,11 @@
+from dataclasses import replace
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 from aebound import bounds
+from aebound.data import as_dataset
 from aebound.errors import InputError
 from aebound.evaluate.overfitting import OverfitMonitor
 
@@ -194,3 +198,20 @@ def test_a_pytorch_loop_is_caught_when_it_memorises_and_only_then(rows, alarmed)
 
 def test_held_out_rows_in_other_units_raise_no_alarm():
     assert monitor(ROWS, held_out=2 * ROWS).update(VARIANCE, lipschitz=0.1).status == "no evidence"
+
+
+def test_a_data_set_certifies_as_its_rows_do_unless_they_depend_on_each_other(tmp_path):
+    def judged(*rows, **options):
+        return monitor(*rows, **options).update(0.5, lipschitz=0.1)
+
+    data = as_dataset(ROWS)
+    np.save(tmp_path / "rows.npy", ROWS)
+    assert judged(held_out=data) == judged(held_out=tmp_path / "rows.npy") == judged(held_out=ROWS)
+    assert judged(held_out=data).floor.kind == "certified"
+
+    grouped = replace(data, groups=np.arange(len(ROWS)) % 10)
+    in_order = as_dataset(np.sort(ROWS, axis=0))
+    sampled = replace(data, stream=SimpleNamespace(dependent=True))
+    for dependent in (grouped, in_order, sampled):
+        assert judged(held_out=dependent).floor.kind == "estimated"
+    assert monitor(grouped, held_out=ROWS).update(1.5, lipschitz=0.1).floor.kind == "estimated"
