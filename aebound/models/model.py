@@ -3,19 +3,23 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+from aebound.errors import InputError
 from aebound.models.architecture import Architecture
 from aebound.models.bottleneck import keep_first
 from aebound.models.lipschitz import certify, decoder_paths
 from aebound.models.networks import CODE_LAYERS, build_network
 
 _UNITS_PER_COMPILATION = 16
+# Only the model that was used last keeps its copy on the device: a search holds dozens of them.
+_latest_copy: WeakKeyDictionary["Model", tuple[Architecture, Any]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,10 +28,6 @@ class Model:
 
     architecture: Architecture
     variables: dict[str, Any]
-
-    def __reduce__(self) -> tuple:
-        # Without what is cached, which may be on a device that the reader lacks.
-        return Model, (self.architecture, self.variables)
 
     @property
     def latent_dim(self) -> int:
@@ -43,8 +43,12 @@ class Model:
 
     def decode(self, codes: np.ndarray) -> np.ndarray:
         """Codes are clipped to the box. Those of fewer units are filled up with its centre."""
-        centred = np.pad(np.clip(codes, 0, 1) - 0.5, ((0, 0), (0, self.padded.latent_dim - codes.shape[1])))
-        return self._in_blocks(_decode, (centred * self.padded.sides).astype(np.float32))
+        width = codes.shape[1]
+        if width > self.latent_dim:
+            raise InputError(f"The codes have {width} units, but the model has only {self.latent_dim}.")
+        centred = np.zeros((len(codes), self._on_device()[0].latent_dim), np.float32)
+        centred[:, :width] = (np.clip(codes, 0, 1) - 0.5) * self.sides[:width]
+        return self._in_blocks(_decode, centred)
 
     def row_errors(self, rows: np.ndarray, width: int | None = None) -> np.ndarray:
         """Each row's squared error, summed over features."""
@@ -103,7 +107,7 @@ class Model:
             return self
         return self._resized(width, lambda values, axis: np.take(values, range(width), axis))
 
-    @cached_property
+    @property
     def padded(self) -> "Model":
         """The same function with a round number of units, so that nearby sizes share their compiled code.
 
@@ -125,7 +129,8 @@ class Model:
         params, constants = variables["params"], variables["constants"]
         for name in params.keys() & CODE_LAYERS:
             params[name] = jax.tree.map(lambda values: resize(values, -1), params[name])
-        for layer in filter(None, (params.get("decoder", {}).get("dense_0"), params.get("decoder_skip"))):
+        body = params.get("decoder", {})
+        for layer in filter(None, (body.get("dense_0", body.get("output")), params.get("decoder_skip"))):
             layer["kernel"] = resize(layer["kernel"], 0)
         constants["half_width"] = resize(constants["half_width"], 0)
         return Model(replace(self.architecture, latent_dim=width), variables)
@@ -146,14 +151,18 @@ class Model:
         return self._in_blocks(_encode, rows)[:, : self.latent_dim]
 
     def _gain(self) -> float:
-        return float(_gain(*self._on_device)) if self.architecture.constrained else 1.0
+        return float(_gain(*self._on_device())) if self.architecture.constrained else 1.0
 
-    @cached_property
     def _on_device(self) -> tuple[Architecture, Any]:
-        return self.padded.architecture, jax.device_put(self.padded.variables)
+        if (copy := _latest_copy.get(self)) is None:
+            _latest_copy.clear()
+            padded = self.padded
+            copy = _latest_copy[self] = padded.architecture, jax.device_put(padded.variables)
+        return copy
 
     def _in_blocks(self, function: Callable[..., Any], rows: np.ndarray) -> np.ndarray:
-        results = [function(*self._on_device, jax.device_put(block)) for block in self.blocks(rows)]
+        on_device = self._on_device()
+        results = [function(*on_device, jax.device_put(block)) for block in self.blocks(rows)]
         return np.concatenate(results)[: len(rows)]
 
 

@@ -1,3 +1,6 @@
+import weakref
+from dataclasses import replace
+
 import jax
 import numpy as np
 import pytest
@@ -141,3 +144,30 @@ def test_padding_changes_neither_the_function_nor_its_constant(network, lipschit
     assert model.decode(model.encode(ROWS)) == pytest.approx(np.asarray(plain), rel=1e-4, abs=1e-4)
     assert model.padded.lipschitz() == pytest.approx(model.lipschitz(), rel=1e-4)
     assert jax.tree.all(jax.tree.map(np.array_equal, model.padded.first_units(3).variables, model.variables))
+
+
+def test_a_decoder_without_hidden_layers_is_padded_too():
+    linear = initial_model(replace(start("dense").architecture, decoder=()), ROWS, seed=0)
+    assert linear.row_errors(ROWS) == pytest.approx(Pca.fit(ROWS).row_errors(ROWS)[LATENT], rel=1e-4)
+
+
+def test_codes_with_too_many_units_do_not_vanish_into_the_padding():
+    with pytest.raises(InputError, match="4 units"):
+        start("dense").decode(np.zeros((2, LATENT + 1)))
+
+
+def test_models_that_were_used_do_not_each_keep_a_copy_on_the_device():
+    models = [start("dense") for _ in range(4)]
+    before = {id(array): array for array in jax.live_arrays()}
+    for model in models:
+        model.encode(ROWS)
+    copies = [array for array in jax.live_arrays() if id(array) not in before and array.shape == (16, 63)]
+    assert len(copies) == 1
+
+
+def test_a_used_model_is_freed_without_the_garbage_collector():
+    model = start("dense").padded
+    model.row_errors(ROWS)
+    alive = weakref.ref(model)
+    del model
+    assert alive() is None
