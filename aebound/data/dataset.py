@@ -86,6 +86,11 @@ class Dataset:
         return len(self.values) if self.stream is None else self.stream.kept_rows
 
     @property
+    def known_dependent(self) -> bool:
+        """Whether rows depend on each other in a way that `values` alone may not show."""
+        return self.groups is not None or (self.stream is not None and self.stream.dependent)
+
+    @property
     def source_rows(self) -> np.ndarray:
         return np.arange(len(self.values)) if self.row_numbers is None else self.row_numbers
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from aebound.data import Dataset, ReadOptions, table_writer
-from aebound.data.wording import counted, listing
+from aebound.data.wording import counted, listing, rounded_percent
 from aebound.estimator.autoencoder import load, share_kept
 from aebound.estimator.codes import code_names, read_codes
 from aebound.estimator.schema import UNSET
@@ -44,7 +44,8 @@ class Written:
             return f"Wrote {rows} of {counted(self.columns, 'column')} to {self.out}."
         return (
             f"Wrote {rows} of {counted(self.latent_dim, 'code unit')} to {self.out}. They keep "
-            f"{self.kept:.2%} of the variance, with an error of {self.error:.4g}, summed over features."
+            f"{rounded_percent(self.kept, 2)} of the variance, "
+            f"with an error of {self.error:.4g}, summed over features."
         )
 
     def to_dict(self) -> dict[str, Any]:

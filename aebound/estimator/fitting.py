@@ -50,13 +50,13 @@ class FitOptions:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        require_positive("--effort", self.effort)
+        require_positive("effort", self.effort)
         if self.lipschitz is not None:
-            require_positive("--lipschitz", self.lipschitz)
+            require_positive("lipschitz", self.lipschitz)
         if self.epochs is not None:
-            require_count("--epochs", self.epochs)
+            require_count("epochs", self.epochs)
         if not isinstance(self.seed, Integral) or not 0 <= int(self.seed) < 2**32:
-            raise InputError(f"--seed must be a whole number from 0 to 2**32 - 1, not {self.seed!r}.")
+            raise InputError(f"seed must be a whole number from 0 to 2**32 - 1, not {self.seed!r}.")
 
 
 def fit_model(
@@ -77,7 +77,7 @@ def fit_model(
     With `windows`, `rows` are a sample that the start is fitted to, and training streams the whole file.
     `pca` is that of `rows`, if the caller has it.
     """
-    require_count("--latent", latent_dim)
+    require_count("latent_dim", latent_dim)
     notes: tuple[str, ...] = ()
     if windows is not None and isinstance(method, GraphPenalised):
         notes = (f"{method.name} needs all its rows at once, so it trained on {len(rows):,} sampled rows.",)

@@ -76,7 +76,7 @@ class OverfitMonitor:
         self._entropy = None if entropy is None else _number(entropy, "entropy", least=-math.inf)
 
         given = [as_dataset(r) if isinstance(r, str | PathLike) else r for r in (x, held_out)]
-        if independent is None and any(map(_is_known_dependent, given)):
+        if independent is None and any(isinstance(r, Dataset) and r.known_dependent for r in given):
             independent = False
         # A data set's own entropy is left out: a wrong guess at the network's units would be called proved.
         x, held_out = _rows(given[0], "x"), _rows(given[1], "held_out")
@@ -255,13 +255,6 @@ def _latent_range(given: Any) -> tuple[float, float]:
             f"latent_range must be (low, high), or None if nothing confines the codes, not {given!r}."
         )
     return float(given[0]), float(given[1])
-
-
-def _is_known_dependent(rows: Any) -> bool:
-    """What a data set knows, and its values alone may not show."""
-    return isinstance(rows, Dataset) and (
-        rows.groups is not None or (rows.stream is not None and rows.stream.dependent)
-    )
 
 
 def _rows(values: Any, name: str) -> np.ndarray | None:

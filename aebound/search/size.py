@@ -70,7 +70,7 @@ def find_latent_size(
     """
     target = Target.of(keep, max_error)
     options = FitOptions(network, lipschitz, effort, seed=seed)
-    listed = None if latent_dims is None else sorted_sizes(latent_dims, "--latent")
+    listed = None if latent_dims is None else sorted_sizes(latent_dims)
     show = progress or (lambda label, fraction: None)
 
     show("Splitting the rows and fitting PCA", 0.0)

@@ -8,13 +8,13 @@ from aebound.estimator.arguments import require_count
 _LARGEST_OVERCOMPLETE = 4096
 
 
-def sorted_sizes(latent_dims: Iterable[int], name: str = "A latent size") -> list[int]:
-    """The distinct sizes, ascending. `name` is what a message calls a bad one."""
+def sorted_sizes(latent_dims: Iterable[int]) -> list[int]:
+    """The distinct sizes, ascending."""
     sizes = list(latent_dims) if isinstance(latent_dims, Iterable) else [latent_dims]
     if not sizes:
         raise InputError("latent_dims is empty: list the sizes to choose from.")
     for size in sizes:
-        require_count(name, size)
+        require_count("A latent size", size)
     return sorted(set(map(int, sizes)))
 
 

@@ -4,6 +4,7 @@ import pytest
 
 from aebound.data import ReadOptions, check_glitches, parquet, read_data, read_matching_parts, table_writer
 from aebound.errors import InputError
+from aebound.estimate.floors import SampleFloors
 from aebound.estimator.rows import prepare_rows
 from tests.data.large import ROWS, SAMPLE, arc, shrink_limits
 
@@ -188,6 +189,12 @@ def test_neighbours_that_the_sample_cannot_see_are_held_out_together(saved):
     assert np.array_equal(
         np.sort(served), np.flatnonzero(~np.isin(np.arange(ROWS) // 40, held_out(prepared, x) // 40))
     )
+
+
+def test_a_sample_of_dependent_rows_certifies_no_floor(saved):
+    steps = np.random.default_rng(0).normal(size=(ROWS + 1, 4))
+    data = read_data(saved(steps[1:] + steps[:-1]), stream=True)
+    assert SampleFloors(data.values).independent and not SampleFloors(data).independent
 
 
 def test_nothing_after_the_first_held_out_row_is_served_under_the_last_split(saved):

@@ -79,7 +79,7 @@ class SampleFloors:
             raise InputError(f"The data has values beyond {_LARGEST_VALUE:g}; rescale it.")
         self.entropy = data.entropy if entropy is None else entropy
         self.assume, self.confidence = assume, confidence
-        self._independent = False if independent is None and data.groups is not None else independent
+        self._independent = False if independent is None and data.known_dependent else independent
         # One stream each, so that no result depends on which was asked for first.
         sample_rng, self._kernel_rng, self._estimate_rng = np.random.default_rng(seed).spawn(3)
         self.share, self._risk, among = 1.0, 1 - confidence, None

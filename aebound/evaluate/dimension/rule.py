@@ -5,6 +5,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
+from aebound.data import Dataset
 from aebound.evaluate.dimension.cloud import COMPONENTS, leading_scores
 from aebound.evaluate.dimension.growth import ROWS_FOR_BOTH_SCALES, neighbour_growth, settled_growth
 from aebound.evaluate.dimension.likelihood import as_error_curve
@@ -21,7 +22,7 @@ _NEGLIGIBLE_ERROR = 0.001
 
 
 def intrinsic_dimension(
-    rows: ArrayLike, errors: ArrayLike | None = None, *, seed: int = 0
+    rows: ArrayLike | Dataset, errors: ArrayLike | None = None, *, seed: int = 0
 ) -> IntrinsicDimension:
     """How many continuous factors vary in scaled `rows`. One that holds very little variance counts as noise.
 
@@ -34,7 +35,7 @@ def intrinsic_dimension(
     """
     enough = None if errors is None else _sufficient_width(as_error_curve(errors))
     rng = np.random.default_rng(seed)
-    found = _from_neighbourhoods(leading_scores(rows, rng), rng)
+    found = _from_neighbourhoods(leading_scores(rows.values if isinstance(rows, Dataset) else rows, rng), rng)
     if enough and enough < (claimed := found.dim or found.at_least or 0):
         return _unknown(f"Neighbourhoods suggest {claimed}, but a width of {enough} keeps 99.9%.")
     return found
