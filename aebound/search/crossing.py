@@ -9,11 +9,14 @@ import numpy as np
 _USUAL_GAIN = 0.65
 # An error falls about as this power of the steps, so a shorter ordered run leaves more to gain.
 _GAIN_PER_LENGTH = 0.2
+# Where the curve is flat that share says little, but fine-tuning seldom divides the size by more than this.
+_MOST_SHRINKING = 2.5
 # A run that continues another leaves about this share of its error, so the next size can be bolder.
 _FURTHER_GAIN = 0.95
 # After this many runs the curve has proved a poor guide, and doubling strides take over.
 _GUIDED_RUNS = 4
-_NEAR_MISS = 1.03
+# A size that missed by less gets another run: after its neighbour's, or once right after its own.
+_NEAR_MISS, _VERY_NEAR_MISS = 1.03, 1.01
 
 
 def predicted_errors(
@@ -53,27 +56,32 @@ def find_crossing(
     """
     tuned: dict[int, float] = {}
     low, high = 0, len(sizes) if known_to_pass is None else bisect_left(sizes, known_to_pass)
-    passed, latest = False, None
+    tried: list[int] = []
+    passed = False
 
     def next_position() -> int:
         if len(tuned) >= _GUIDED_RUNS:
             stride, middle = 2 ** (len(tuned) - _GUIDED_RUNS), (low + high) // 2
             return max(middle, high - stride) if passed else min(middle, low + stride - 1)
         hope = (_FURTHER_GAIN if passed else 1) if tuned else ordered_share**_GAIN_PER_LENGTH
-        promising = np.flatnonzero(hope * predicted_errors(sizes[low:high], ordered, tuned) <= max_error)
-        return low + int(promising[0]) if len(promising) else high - 1
+        promising = hope * predicted_errors(sizes[low:high], ordered, tuned) <= max_error
+        if not tuned:
+            enough = min((size for size, error in ordered.items() if error <= max_error), default=0)
+            promising &= _MOST_SHRINKING * np.array(sizes[low:high]) >= enough
+        return low + int(promising.argmax()) if promising.any() else high - 1
 
-    while True:
-        if low < high:
-            position = next_position()
+    def deserves_another_run(size: int) -> bool:
         # Runs build on each other, so a size that was tried before its neighbour had less training than it.
-        elif high > 0 and (size := sizes[high - 1]) != latest and tuned[size] <= _NEAR_MISS * max_error:
-            position = high - 1
-        else:
-            return tuned
-        latest = sizes[position]
-        tuned[latest] = min(tuned.get(latest, np.inf), tune(latest))
-        passed = tuned[latest] <= max_error
+        if size != tried[-1]:
+            return tuned[size] <= _NEAR_MISS * max_error
+        return tried.count(size) == 1 and tuned[size] <= _VERY_NEAR_MISS * max_error
+
+    while low < high or (high > 0 and deserves_another_run(sizes[high - 1])):
+        position = next_position() if low < high else high - 1
+        tried.append(size := sizes[position])
+        tuned[size] = min(tuned.get(size, np.inf), tune(size))
+        passed = tuned[size] <= max_error
         high = position if passed else high
-        failed = [bisect_left(sizes, size) + 1 for size, error in tuned.items() if error > max_error]
+        failed = [bisect_left(sizes, other) + 1 for other, error in tuned.items() if error > max_error]
         low = max((after for after in failed if after <= high), default=0)
+    return tuned

@@ -13,7 +13,7 @@ _CHECKS_WHEN_CAPPED = 8
 # Work is in multiply-adds of the forward pass. A core takes about three seconds to train through this much.
 _CHEAP_WORK = 10**11
 _WORK_OF_COMPILING = 2 * 10**10
-# Sizes up to this many times the first that was tuned fit in the narrowed network.
+# Sizes up to this many times the one that it was narrowed for fit in a network.
 _ROOM = 1.3
 
 
@@ -38,9 +38,9 @@ def brief(schedule: Schedule, architecture: Architecture, effort: float) -> Sche
     return schedule.lasting(math.ceil(share * schedule.steps))
 
 
-def tuning_width(schedule: Schedule, architecture: Architecture, first_size: int) -> int:
+def tuning_width(schedule: Schedule, architecture: Architecture, size: int) -> int:
     """The units to keep while fine-tuning. Masked ones cost as much as open ones; a new width compiles."""
-    narrow = replace(architecture, latent_dim=min(architecture.latent_dim, math.ceil(_ROOM * first_size) + 2))
+    narrow = replace(architecture, latent_dim=min(architecture.latent_dim, math.ceil(_ROOM * size) + 2))
     saved = _work(schedule, architecture) - _work(schedule, narrow)
     return (narrow if saved > _WORK_OF_COMPILING else architecture).latent_dim
 

@@ -67,7 +67,7 @@ class Run:
 
 
 class Trainer:
-    """Runs close units by a mask and have one of two widths, so that all sizes share two compilations."""
+    """Runs close their spare units by a mask, so that nearby sizes share one compilation."""
 
     def __init__(
         self, folds: Folds, width: int, options: FitOptions, progress: Progress, checkpoints: Path | None
@@ -88,7 +88,6 @@ class Trainer:
         )
         fewest_rows = min(map(len, self.fold_sources))
         self.schedules = search_schedules(self.architecture, fewest_rows, options.effort)
-        self.room: int | None = None
         self.tuned: dict[int, Run] = {}
         self.notes: list[str] = []
 
@@ -118,8 +117,8 @@ class Trainer:
 
     def tune(self, size: int) -> Run:
         """Continue from the ordered run, or from a tuned size close by, whose training is then not lost."""
-        self.room = self.room or tuning_width(self.schedules[0], self.architecture, size)
-        width = self.room if size <= self.room else self.architecture.latent_dim
+        compiled = [run.final.latent_dim for run in self.tuned.values() if run.final.latent_dim >= size]
+        width = min(compiled, default=tuning_width(self.schedules[0], self.architecture, size))
         usable = [other for other, run in self.tuned.items() if run.final.latent_dim >= width]
         nearest = min(usable, key=lambda other: (abs(other - size), -other), default=None)
         start, schedules = self.ordered, self.schedules

@@ -32,8 +32,7 @@ def test_gains_that_add_up_do_not_send_the_search_far_below_the_answer():
         return 0.65 / size * 0.95 ** min(len(tried) - 1, 4)
 
     find_crossing(SIZES, ORDERED, 31, 0.033, tune)
-    assert min(tried) == 16
-    assert len(tried) <= 5
+    assert tried == [20, 19, 18, 17, 16, 16]
 
 
 def test_a_size_that_passes_at_its_second_try_has_its_smaller_neighbour_tried():
@@ -46,3 +45,21 @@ def test_a_size_that_passes_at_its_second_try_has_its_smaller_neighbour_tried():
     tuned = find_crossing(SIZES, ORDERED, 31, 0.0651, tune)
     assert tried == [10, 11, 10, 9]
     assert tuned[10] <= 0.0651 < tuned[9]
+
+
+def test_a_flat_curve_does_not_send_the_first_run_far_below_the_answer():
+    flat = {size: size**-0.2 for size in SIZES}
+    tuned = find_crossing(SIZES, flat, 100, flat[100], lambda size: (2 * size) ** -0.2)
+    assert min(tuned) == 40
+    assert {49, 50} <= tuned.keys()
+
+
+def test_the_last_size_to_miss_by_a_hair_gets_one_more_run():
+    tried = []
+
+    def tune(size):
+        tried.append(size)
+        return 0.0653 if size == 9 else 0.65 / size
+
+    find_crossing(SIZES, ORDERED, 31, 0.0651, tune)
+    assert tried == [10, 9, 9]

@@ -32,7 +32,7 @@ def test_sizes_on_both_sides_of_the_narrowed_width_are_tuned(monkeypatch):
     folds = Folds(prepare_rows(np.sin(rng.normal(size=(300, 3)) @ rng.normal(size=(3, 12)))))
     trainer = Trainer(folds, 12, FitOptions(effort=0.3), lambda label, share: None, None)
     trainer.train_ordered(0.01)
-    for size, width in ((4, 8), (9, 12), (7, 8), (8, 8)):
+    for size, width in ((4, 8), (9, 12), (7, 8), (10, 12), (8, 8)):
         run = trainer.tune(size)
         assert run.final.latent_dim == width
-        assert run.validation_errors([size]).mean() < folds.pca_errors(size).mean()
+        assert run.validation_errors([size]).mean() < trainer.ordered.validation_errors([size]).mean()
