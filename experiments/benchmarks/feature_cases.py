@@ -175,10 +175,13 @@ def monitor_twenty_epochs(x):
         monitor.update(x.shape[1], lipschitz=constant)
 
 
-def two_nn(x):
+def two_nn():
+    """The peer, loaded off the clock. None if scikit-dimension is not installed."""
+    if not find_spec("skdim"):
+        return None
     from skdim.id import TwoNN
 
-    return TwoNN().fit(x)
+    return TwoNN().fit
 
 
 def all_metrics(x):
@@ -247,7 +250,7 @@ CASES = [
         "intrinsic_dimension",
         CLOUD,
         evaluate.intrinsic_dimension,
-        two_nn if find_spec("skdim") else None,
+        two_nn(),
     ),
     function(
         "geometry", "nearest_neighbours", CLOUD, partial(graphs.nearest_neighbours, count=10), neighbours

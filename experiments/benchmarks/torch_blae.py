@@ -12,7 +12,7 @@ from aebound.methods.blae import Blae
 from aebound.training import plan_architecture, plan_schedules
 from experiments.benchmarks.torch_peer import chain
 
-_LATENT, _BATCH, _JACOBIANS, _NEIGHBOURS = 2, 128, 38, 6
+_LATENT, _BATCH, _JACOBIANS, _NEIGHBOURS = 2, 128, 38, 5
 _BLAE = Blae()
 
 

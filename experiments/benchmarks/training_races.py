@@ -8,6 +8,7 @@ import tempfile
 from contextlib import redirect_stdout
 from functools import partial
 from itertools import count, pairwise
+from multiprocessing import get_context
 from pathlib import Path
 
 import jax
@@ -47,6 +48,8 @@ def size_races(options):
 
 def table_races(options):
     """Algorithm 1 on the uniform data, with the mean error of five runs at each size. Compilation counts."""
+    import torch
+
     from experiments.benchmarks.torch_peer import sigmoid_error
 
     problems = [synthetic_problem("uniform", table_1.ROWS, seed) for seed in range(_PAPER_REPEATS)]
@@ -64,10 +67,16 @@ def table_races(options):
         with tempfile.TemporaryDirectory() as out, redirect_stdout(sys.stderr):
             return search(lambda runs: [points[-1]["test_error"] for points in measure_all(runs, Path(out))])
 
-    def peer():
-        return search(lambda runs: [sigmoid_error(run, LEARNING_RATE) for run in runs])
+    peer_error = partial(sigmoid_error, learning_rate=LEARNING_RATE)
 
-    yield Race("Table 1's search, five repeats", ours, peer)
+    def peer(mapping):
+        return search(lambda runs: list(mapping(peer_error, runs)))
+
+    yield Race("Table 1's search, the peer's five repeats in turn", ours, partial(peer, map))
+    with get_context("spawn").Pool(_PAPER_REPEATS, torch.set_num_threads, (1,)) as pool:
+        # The workers load their libraries off the clock.
+        pool.map(peer_error, [Run(each, 1, 20, 0) for each in problems], chunksize=1)
+        yield Race("Table 1's search, the peer's in five processes", ours, partial(peer, pool.map))
 
 
 def blae_races(options):
