@@ -22,6 +22,7 @@ def main(arguments=None):
     parser.add_argument("--only", nargs="+", choices=RACES, default=list(RACES))
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--mnist", type=Path, help="the folder of MNIST's IDX files")
+    parser.add_argument("--effort", type=float, default=1.0, help="aebound's, in the size race")
     options = parser.parse_args(arguments)
     if "size" in options.only and options.mnist is None:
         parser.error("the size race needs --mnist; --only chooses others")

@@ -39,9 +39,10 @@ def size_races(options):
         return f"size {json.loads(done.stdout)['latent_dim']}"
 
     training, test = (str(options.mnist / f"{part}-images-idx3-ubyte.gz") for part in ("train", "t10k"))
+    command = ("size", training, "--test", test, "--keep", "90%", "--effort", str(options.effort), "--json")
     yield Race(
         "the size for 90% of MNIST",
-        partial(answer, "aebound", "size", training, "--test", test, "--keep", "90%", "--json"),
+        partial(answer, "aebound", *command),
         partial(answer, "experiments.benchmarks.torch_peer", training),
     )
 
@@ -89,19 +90,23 @@ def blae_races(options):
     def quality(codes):
         return f"R² {chart_r2(codes, roll.factors[1500:]):.4f}, recall {knn_recall(test, codes):.2f}"
 
-    def ours(seeds):
-        jax.clear_caches()
+    def ours(seeds, compiling):
+        if compiling:
+            jax.clear_caches()
         model = Autoencoder(2, "blae", "none", effort=effort, seed=next(seeds))
         return partial(quality, model.fit(rows).transform(test))
 
     def peer(seeds):
         return partial(quality, fit_blae(rows, effort, next(seeds))(test))
 
-    yield Race("BLAE on the Swiss roll", partial(ours, count()), partial(peer, count()))
+    for name, compiling in (("with compilation", True), ("a later fit", False)):
+        yield Race(
+            f"BLAE on the Swiss roll, {name}", partial(ours, count(), compiling), partial(peer, count())
+        )
 
 
 def step_races(options):
-    """500 steps of a sigmoid network and its mirror, after compilation, against the faster of two peers."""
+    """500 steps of a sigmoid network and its mirror, after compilation."""
     import torch
 
     from experiments.benchmarks.torch_peer import chain, stepper
@@ -122,23 +127,18 @@ def step_races(options):
         shape = Architecture("sigmoid", (784,), latent, (hidden,), (hidden,), activation="sigmoid")
         model, schedule = initial_model(shape, rows, seed=0), Schedule(steps, batch_size, 0.002, steps)
         ours = partial(train, model, Vanilla(), source, schedule, seed=0)
-        peers = {
-            mode: partial(
-                peer_steps, stepper(chain(widths, torch.nn.Sigmoid), 0.002, compiled)[1], batch_size
-            )
-            for mode, compiled in (("eager", False), ("torch.compile", not options.quick))
-        }
-        for warm_up in (ours, *peers.values()):
-            warm_up()
-        mode = min(peers, key=lambda mode: timed(peers[mode])[0])
         # Three products a layer, but the first layer's input needs no gradient.
         weights = [inputs * outputs for inputs, outputs in pairwise(widths)]
         operations = 2 * steps * batch_size * (3 * sum(weights) - weights[0])
-        yield Race(
-            f"{steps} steps of 784-{hidden}-{latent} at batch {batch_size} (peer: {mode})",
-            partial(with_share, operations, ours),
-            partial(with_share, operations, peers[mode]),
-        )
+        for compiled in (False,) if options.quick else (False, True):
+            _, step = stepper(chain(widths, torch.nn.Sigmoid), 0.002, compiled)
+            peer = partial(peer_steps, step, batch_size)
+            ours(), peer()
+            yield Race(
+                f"{steps} steps of 784-{hidden}-{latent} at batch {batch_size}{', torch.compile' * compiled}",
+                partial(with_share, operations, ours),
+                partial(with_share, operations, peer),
+            )
 
 
 def matrix_product_peak(side=2048):
