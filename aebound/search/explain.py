@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from aebound.data.dependence import distinct_row_ids
+from aebound.data.dependence import first_copies
 from aebound.data.wording import rounded_percent
 from aebound.estimator.rows import PreparedRows
 from aebound.search.evidence import Candidate, Evidence
@@ -45,7 +45,7 @@ def why_none(
     if by_pca is not None and listed:
         return f"PCA needs {by_pca}. {best}"
     training = folds.prepared.training
-    count, features = int(distinct_row_ids(training).max()) + 1, training.shape[1]
+    count, features = len(first_copies(training)), training.shape[1]
     if max_error < 1e-10 * baseline:
         return f"The target is below the rounding error of 32-bit numbers. {best}"
     if not folds.pca_is_whole:

@@ -197,18 +197,10 @@ def floors_for_entropy(
     sizes = _sizes(latent_dims, input_dim)
 
     def evaluate(log_floor: Callable[..., Any], constants: Any) -> np.ndarray:
+        latent, each = np.array(sizes, float), np.full(len(sizes), constants, float)
         # Every printed digit should be right, and float32 gives three.
         with jax.enable_x64(), np.errstate(over="ignore"):
-            floors = np.exp(
-                np.asarray(
-                    log_floor(
-                        float(input_dim),
-                        np.array(sizes, float),
-                        np.full(len(sizes), constants, float),
-                        entropy,
-                    )
-                )
-            )
+            floors = np.exp(np.asarray(log_floor(float(input_dim), latent, each, entropy)))
         if np.isinf(floors).any():
             raise InputError(
                 f"An entropy of {entropy:g} gives floors too large to represent. Give it in nats."

@@ -240,10 +240,13 @@ class _Run:
         return state._replace(stale_checks=state.stale_checks + 1)
 
     def _report(self, state: _State, loss: float, error: float | None) -> None:
+        if not self.hooks:
+            return
         epoch = state.step * self.schedule.batch_size / len(self.source)
+        model = self._with(self.devices.local(state.weights))
+        check = Check(int(state.step), self.schedule.steps, float(epoch), loss, error, model)
         for hook in self.hooks:
-            model = self._with(self.devices.local(state.weights))
-            hook(Check(int(state.step), self.schedule.steps, float(epoch), loss, error, model))
+            hook(check)
 
     def _with(self, weights: Weights) -> Model:
         model = replace(self.model, variables={**self.model.variables, "params": weights.network})

@@ -11,10 +11,10 @@ import multiprocessing
 import os
 import resource
 import tempfile
-import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+from experiments.benchmarks.race import timed
 from experiments.benchmarks.streaming import measure, peak_bytes
 from experiments.common import make_parser, write_json
 
@@ -29,9 +29,7 @@ def timings(function):
     """The first call's seconds, and the best of the later ones. A long call is made only once."""
     times = []
     while not times or (times[0] < _LONGEST_REPEATED and sum(times[1:]) < _SECONDS_OF_REPEATS):
-        started = time.perf_counter()
-        function()
-        times.append(time.perf_counter() - started)
+        times.append(timed(function)[0])
     return times[0], min(times[1:] or times)
 
 
