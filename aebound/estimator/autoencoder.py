@@ -22,7 +22,7 @@ from aebound.estimator.fitting import FitOptions, fit_model
 from aebound.estimator.inputs import checked
 from aebound.estimator.rows import fit_scaling
 from aebound.estimator.schema import UNSET, Schema
-from aebound.estimator.storage import Saved, read_model, write_model
+from aebound.estimator.storage import Saved, read_model, write_models
 from aebound.methods import make_method
 from aebound.models import Model
 from aebound.training import Hook
@@ -173,9 +173,8 @@ class Autoencoder(TransformerMixin, BaseEstimator):
     def narrowed(self, width: int) -> "Autoencoder":
         """An ordered model cut to its first `width` units: a fitted model with its own `lipschitz_`."""
         width = self._checked_width(width)
-        parameters: dict[str, Any] = {**self._saved.parameters, "latent_dim": width}
-        saved = replace(self._saved, model=self.model_.narrowed(width), parameters=parameters)
-        return type(self)(**parameters)._become(saved)
+        saved = self._saved.narrowed(width)
+        return type(self)(**saved.parameters)._become(saved)
 
     def least_widths(self, X: Any, max_error: float) -> np.ndarray:
         """For each row, the fewest units of an ordered model that meet `max_error`; 0 where none do."""
@@ -203,10 +202,10 @@ class Autoencoder(TransformerMixin, BaseEstimator):
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
         """Write the model into a folder, atomically. Other files there are left as they are.
 
-        An earlier model is replaced only with `overwrite`.
+        Earlier models are replaced only with `overwrite`, and then every size that the folder held goes.
         """
         check_is_fitted(self)
-        write_model(Path(path).expanduser(), self._saved, overwrite=overwrite)
+        write_models(Path(path).expanduser(), [self._saved], self.model_.latent_dim, overwrite=overwrite)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -278,9 +277,16 @@ def share_kept(error: float, baseline: float) -> float:
     return float(1 - error / baseline) if baseline else float(error == 0)
 
 
-def load(path: str | Path) -> Autoencoder:
-    """The model in a folder that `Autoencoder.save` or a command's ``--out`` wrote."""
-    return restored(read_model(Path(path).expanduser()))
+def load(path: str | Path, latent_dim: int | None = None) -> Autoencoder:
+    """The model in a folder that `Autoencoder.save` or a command's ``--out`` wrote.
+
+    `latent_dim` picks another of the folder's sizes. Where that size was not saved, an ordered model is
+    narrowed to it.
+    """
+    if latent_dim is not None:
+        require_count("latent_dim", latent_dim)
+        latent_dim = int(latent_dim)
+    return restored(read_model(Path(path).expanduser(), latent_dim))
 
 
 def restored(saved: Saved) -> Autoencoder:

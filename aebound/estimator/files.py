@@ -8,13 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from aebound.data import Dataset, ReadOptions, table_writer
+from aebound.data import Dataset, ReadOptions, read_matching, table_writer
 from aebound.data.wording import counted, listing, rounded_percent
+from aebound.errors import InputError
 from aebound.estimator.autoencoder import load, share_kept
-from aebound.estimator.codes import code_names, read_codes
+from aebound.estimator.codes import code_names, code_width, wrong_width
 from aebound.estimator.schema import UNSET
+from aebound.estimator.storage import read_manifest
 
 _VALUES_DECODED_AT_ONCE = 2**23
+_CODE_NAME = re.compile(r"code_\d+")
 
 
 @dataclass(frozen=True)
@@ -61,9 +64,8 @@ def encode_file(
     width: int | None = None,
     errors: bool = False,
 ) -> Written:
-    """Write each row's code, at any `width` of an ordered model. `errors` adds a column ``row_error``."""
-    model = load(folder)
-    model = model if width is None else model.narrowed(width)
+    """Write each row's code. `width` picks a size, as in `load`. `errors` adds a column ``row_error``."""
+    model = load(folder, width)
     width = model.model_.latent_dim
     rows, error, baseline = 0, 0.0, 0.0
     with table_writer(out, [*code_names(width), *["row_error"] * errors]) as add_rows:
@@ -85,9 +87,22 @@ def encode_file(
 
 
 def decode_file(folder: Path, source: Any, out: Path, options: ReadOptions = UNSET) -> Written:
-    """Write each code's row, in the data's own units, under its own column names."""
-    model = load(folder)
-    codes = read_codes(source, model.model_.latent_dim, model.ordered_, options)
+    """Write each code's row, in the data's own units, under its own column names.
+
+    The number of code columns picks the model, as `width` does in `encode_file`.
+    """
+    manifest, width = read_manifest(folder), code_width(source, options)
+    if (size := manifest.size_for(width)) is None:
+        raise wrong_width(width, manifest.widths())
+    model, codes = load(folder, size), read_matching(source, code_names(width), width, options)
+    notes = _notes(codes, out)
+    if size != manifest.latent_dim:
+        _refuse_a_gap(codes)
+        notes += (
+            f"The codes have {counted(width, 'column')}, so the model of size {size} decoded them, not the "
+            f"default of size {manifest.latent_dim}. That is right for codes from encode --latent {width}. "
+            "If columns were dropped from wider codes, the rows are wrong: each size has its own codes.",
+        )
     extras, step = _carried(codes), max(1, _VALUES_DECODED_AT_ONCE // model.n_features_in_)
     with table_writer(out, model.columns_) as add_rows:
         for start in range(0, len(codes.values), step):
@@ -95,18 +110,26 @@ def decode_file(folder: Path, source: Any, out: Path, options: ReadOptions = UNS
             add_rows(
                 model.inverse_transform(codes.values[part]), None if extras is None else extras.iloc[part]
             )
-    notes = _notes(codes, out)
     if outside := int(((codes.values < 0) | (codes.values > 1)).any(axis=1).sum()):
         notes += (f"Codes lie in [0, 1]. Clipped to it: {counted(outside, 'row')} with values outside.",)
-    rows, width = codes.values.shape
+    rows = len(codes.values)
     return Written(
         str(out), rows, model.n_features_in_, codes.ignored, model.scaling_.kind, width, None, None, notes
     )
 
 
+def _refuse_a_gap(codes: Dataset) -> None:
+    """The columns before a gap would pass for the codes of a smaller model."""
+    if later := list(filter(_CODE_NAME.fullmatch, codes.ignored)):
+        raise InputError(
+            f"The codes have {listing(later)}, but no 'code_{codes.values.shape[1]}'. "
+            "Give every column that encode wrote."
+        )
+
+
 def _unlike_a_code(name: str) -> str:
     """A column that only shares a code's name must not be decoded as one."""
-    return f"{name} (input)" if re.fullmatch(r"code_\d+", name) else name
+    return f"{name} (input)" if _CODE_NAME.fullmatch(name) else name
 
 
 def _carried(data: Dataset) -> pd.DataFrame | None:

@@ -1,14 +1,15 @@
-"""A model on disk: `model.json`, and the safetensors file that it names by checksum. Nothing is pickled.
+"""Models on disk: `model.json`, and for each size a safetensors file, named by checksum. Nothing is pickled.
 
-The arrays are written first, under a new name. Replacing `model.json` then switches from the old model to
-the new one in a single step, whatever else the folder holds.
+The arrays are written first, under new names. Replacing `model.json` then switches from the old models to
+the new ones in a single step, whatever else the folder holds.
 """
 
 import hashlib
-import json
 import math
 import re
-from dataclasses import asdict, dataclass
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -19,15 +20,14 @@ from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
 from aebound.data import SCALES, Scaling, atomic_file
-from aebound.data.signature import check_folder, is_ours, signature, signed_json, writing_to
+from aebound.data.signature import check_folder, is_ours, signature, writing_to
 from aebound.data.wording import first_line
 from aebound.errors import InputError
+from aebound.estimator.manifest import MODEL_FILE, Manifest
 from aebound.estimator.schema import Schema
 from aebound.models import NETWORKS, Architecture, Model, build_network
 
-FORMAT_VERSION = 1
-MODEL_FILE = "model.json"
-_FORMAT = "aebound-model"
+_PARTS = ("scaling", "data", "network", "training")
 _DATA_ARRAYS = ("scaling/offset", "scaling/span", "data/means")
 
 
@@ -49,39 +49,38 @@ class Saved:
     distance_scale: float | None
     notes: tuple[str, ...]
 
+    def narrowed(self, width: int) -> "Saved":
+        parameters = {**self.parameters, "latent_dim": width}
+        return replace(self, model=self.model.narrowed(width), parameters=parameters)
 
-def write_model(folder: Path, saved: Saved, *, overwrite: bool) -> None:
+
+def write_models(folder: Path, models: Sequence[Saved], latent_dim: int, *, overwrite: bool) -> None:
+    """Save models of different sizes, with one scaling and schema, in place of all that the folder held.
+
+    `latent_dim` is the size that is read by default.
+    """
     check_folder(folder, [MODEL_FILE])
     if (folder / MODEL_FILE).exists() and not overwrite:
         raise InputError(f"{folder} already holds a model. Pass overwrite=True to replace it.")
-    arrays = flatten_dict(saved.model.variables, sep="/")
-    arrays.update(
-        zip(_DATA_ARRAYS, (saved.scaling.offset, saved.scaling.span, saved.schema.means), strict=True)
-    )
-    weights = save(
-        {name: np.array(array, order="C") for name, array in arrays.items()}, {"written_by": signature()}
-    )
-    checksum = hashlib.sha256(weights).hexdigest()
-    description = {
-        "format": _FORMAT,
-        "format_version": FORMAT_VERSION,
-        "weights_sha256": checksum,
-        "parameters": saved.parameters,
-        "method": saved.method,
-        "ordered": saved.ordered,
-        "distance_scale": saved.distance_scale,
-        "architecture": asdict(saved.model.architecture),
-        "scale": saved.scaling.kind,
-        "notes": saved.notes,
-        "data": saved.schema.to_dict(),
-    }
-    # Arguments may be NumPy numbers, as a grid search passes them.
-    text = signed_json(json.loads(json.dumps(description, default=lambda value: np.asarray(value).tolist())))
+    files, entries = {}, {}
+    for saved in models:
+        weights = _weights(saved)
+        checksum = hashlib.sha256(weights).hexdigest()
+        files[_weights_file(checksum)] = weights
+        entries[saved.model.latent_dim] = {
+            "weights_sha256": checksum,
+            "needs": _PARTS,
+            "parts": _own_parts(saved),
+        }
+    shared = _shared_parts(models[0])
+    if len(entries) < len(models) or any(_shared_parts(saved) != shared for saved in models):
+        raise ValueError("The models of one folder must differ in size, and share their scaling and schema.")
+    files[MODEL_FILE] = Manifest(latent_dim, shared, entries).to_json().encode()
     with writing_to(folder):
-        for name, content in ((_weights_file(checksum), weights), (MODEL_FILE, text.encode())):
+        for name, content in files.items():
             with atomic_file(folder / name) as draft:
                 draft.write_bytes(content)
-        _remove_weights(folder, keep=_weights_file(checksum))
+        _remove_weights(folder, keep=files)
 
 
 def remove_model(folder: Path) -> None:
@@ -90,15 +89,45 @@ def remove_model(folder: Path) -> None:
     _remove_weights(folder)
 
 
-def read_model(folder: Path) -> Saved:
+def read_manifest(folder: Path) -> Manifest:
     if not (folder / MODEL_FILE).is_file():
         found = "No such folder" if not folder.exists() else "This is a file"
         found = f"There is no {MODEL_FILE} in it" if folder.is_dir() else found
         raise InputError(
             f"{folder}: {found}. Give the folder that --out or Autoencoder.save wrote a model to."
         )
+    with _reading(folder):
+        return Manifest.from_json((folder / MODEL_FILE).read_bytes())
+
+
+def read_model(folder: Path, latent_dim: int | None = None) -> Saved:
+    """The default model, or that of `latent_dim`: a saved size, or else an ordered model narrowed to it."""
+    manifest = read_manifest(folder)
+    width = manifest.latent_dim if latent_dim is None else latent_dim
+    with _reading(folder):
+        if (size := manifest.size_for(width)) is None:
+            raise _no_such_size(manifest, width)
+        parts = manifest.parts_of(size, _PARTS)
+        stored = _read_weights(folder, manifest.models[size]["weights_sha256"])
+        saved = _assembled(parts, {manifest.array_name(name): array for name, array in stored.items()})
+        if saved.model.latent_dim != size:
+            raise ValueError(f"it lists a model of size {saved.model.latent_dim} under {size}")
+    return saved if width == size else saved.narrowed(width)
+
+
+def _no_such_size(manifest: Manifest, width: int) -> InputError:
+    message = (
+        f"There is no model of size {width}. Saved sizes: {', '.join(map(str, sorted(manifest.models)))}."
+    )
+    if manifest.ordered:
+        message += f" An ordered model takes any width from 1 to {max(manifest.ordered)}."
+    return InputError(message)
+
+
+@contextmanager
+def _reading(folder: Path) -> Iterator[None]:
     try:
-        return _read(folder)
+        yield
     except InputError as error:
         raise InputError(f"{folder}: {error}") from error
     except OSError as error:
@@ -110,39 +139,65 @@ def read_model(folder: Path) -> Saved:
         raise InputError(f"{folder}: {MODEL_FILE} is truncated or damaged: {cause}.") from error
 
 
-def _read(folder: Path) -> Saved:
-    description = json.loads((folder / MODEL_FILE).read_bytes())
-    if not isinstance(description, dict) or description.get("format") != _FORMAT:
-        raise InputError(f"Its {MODEL_FILE} is not an aebound model.")
-    if (version := description["format_version"]) > FORMAT_VERSION:
-        raise InputError(
-            f"The model has format {version}, from a newer aebound; this one reads format {FORMAT_VERSION}. "
-            "Upgrade aebound."
-        )
-    name = _weights_file(description["weights_sha256"])
+def _shared_parts(saved: Saved) -> dict[str, Any]:
+    data = {"feature_shape": saved.schema.feature_shape, **saved.schema.to_dict()}
+    return {"scaling": {"kind": saved.scaling.kind}, "data": data}
+
+
+def _own_parts(saved: Saved) -> dict[str, Any]:
+    training = {
+        "parameters": saved.parameters,
+        "method": saved.method,
+        "ordered": saved.ordered,
+        "distance_scale": saved.distance_scale,
+        "notes": saved.notes,
+    }
+    return {"network": asdict(saved.model.architecture), "training": training}
+
+
+def _weights(saved: Saved) -> bytes:
+    arrays = flatten_dict({"network": saved.model.variables}, sep="/")
+    arrays.update(
+        zip(_DATA_ARRAYS, (saved.scaling.offset, saved.scaling.span, saved.schema.means), strict=True)
+    )
+    return save(
+        {name: np.array(array, order="C") for name, array in arrays.items()}, {"written_by": signature()}
+    )
+
+
+def _read_weights(folder: Path, checksum: str) -> dict[str, np.ndarray]:
+    name = _weights_file(checksum)
     weights = (folder / name).read_bytes()
-    if hashlib.sha256(weights).hexdigest() != description["weights_sha256"]:
+    if hashlib.sha256(weights).hexdigest() != checksum:
         raise InputError(f"{name} is truncated or damaged: its checksum is wrong. Copy it again.")
-    arrays = load(weights)
+    return load(weights)
+
+
+def _assembled(parts: dict[str, Any], arrays: dict[str, np.ndarray]) -> Saved:
+    arrays = {name: array for name, array in arrays.items() if name.partition("/")[0] in _PARTS}
     shape: dict[str, Any] = {
-        key: tuple(v) if isinstance(v, list) else v for key, v in description["architecture"].items()
+        key: tuple(v) if isinstance(v, list) else v for key, v in parts["network"].items()
     }
     architecture = Architecture(**shape)
     _check_shapes(architecture, arrays)
 
-    offset, span, means = (arrays.pop(key) for key in _DATA_ARRAYS)
-    if description["scale"] not in SCALES:
-        raise ValueError(f"there is no scale {description['scale']!r}")
-    distance_scale = description["distance_scale"]
+    offset, span, means = (arrays[name] for name in _DATA_ARRAYS)
+    if (scale := parts["scaling"]["kind"]) not in SCALES:
+        raise ValueError(f"there is no scale {scale!r}")
+    feature_shape = tuple(parts["data"]["feature_shape"])
+    if math.prod(feature_shape) != len(means):
+        raise ValueError(f"it gives rows the shape {feature_shape} for {len(means):,} features")
+    training = parts["training"]
+    distance_scale = training["distance_scale"]
     return Saved(
-        model=Model(architecture, unflatten_dict(arrays, sep="/")),
-        scaling=Scaling(description["scale"], offset, span, means),
-        schema=Schema.from_dict(description["data"], architecture.feature_shape, means),
-        parameters=dict(description["parameters"]),
-        method=dict(description["method"]),
-        ordered=bool(description["ordered"]),
+        model=Model(architecture, unflatten_dict(arrays, sep="/")["network"]),
+        scaling=Scaling(scale, offset, span, means),
+        schema=Schema.from_dict(parts["data"], feature_shape, means),
+        parameters=dict(training["parameters"]),
+        method=dict(training["method"]),
+        ordered=bool(training["ordered"]),
         distance_scale=None if distance_scale is None else float(distance_scale),
-        notes=tuple(description["notes"]),
+        notes=tuple(training["notes"]),
     )
 
 
@@ -151,7 +206,7 @@ def _check_shapes(architecture: Architecture, arrays: dict[str, np.ndarray]) -> 
         raise ValueError(f"there is no network {architecture.network!r}")
     row = jax.ShapeDtypeStruct((1, math.prod(architecture.feature_shape)), np.float32)
     variables = jax.eval_shape(lambda x: build_network(architecture).init(jax.random.key(0), x), row)
-    expected = {name: leaf.shape for name, leaf in flatten_dict(variables, sep="/").items()}
+    expected = {name: leaf.shape for name, leaf in flatten_dict({"network": variables}, sep="/").items()}
     expected |= dict.fromkeys(_DATA_ARRAYS, row.shape[1:])
     for name in sorted(expected.keys() | arrays.keys()):
         found = arrays[name].shape if name in arrays else None
@@ -168,7 +223,7 @@ def _weights_file(checksum: str) -> str:
     return f"weights-{checksum[:12]}.safetensors"
 
 
-def _remove_weights(folder: Path, keep: str | None = None) -> None:
+def _remove_weights(folder: Path, keep: Collection[str] = ()) -> None:
     for path in folder.glob(f"weights-{'[0-9a-f]' * 12}.safetensors"):
-        if path.name != keep and is_ours(path):
+        if path.name not in keep and is_ours(path):
             path.unlink()

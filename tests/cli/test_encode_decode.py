@@ -1,11 +1,15 @@
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from aebound import Autoencoder
+from aebound import Autoencoder, load
+from aebound.estimator.storage import write_models
 from tests.estimator.samples import NAMES, fitted, frame, surface
+
+SIZES_2_AND_3 = Path(__file__).parents[1] / "estimator" / "format-2"
 
 
 def read(path):
@@ -18,6 +22,19 @@ def read(path):
 def model(cli):
     fitted("ordered").save("model")
     return fitted("ordered")
+
+
+@pytest.fixture
+def sizes(cli):
+    """The default size is 2."""
+    shutil.copytree(SIZES_2_AND_3, "sizes")
+
+
+@pytest.fixture
+def wide(cli):
+    """Sizes 2 and 4, the default. Their models are not ordered."""
+    models = [Autoencoder(size, network="pca").fit(frame())._saved for size in (2, 4)]
+    write_models(Path("wide"), models, 4, overwrite=False)
 
 
 @pytest.mark.parametrize("suffix", ["csv", "tsv", "parquet"])
@@ -45,9 +62,46 @@ def test_arrays_make_the_round_trip_in_their_shape(cli):
 @pytest.mark.parametrize("name", ["codes.csv", "codes.npy"])
 def test_an_ordered_model_makes_it_at_any_width(cli, model, name):
     cli(f"encode model data.csv --latent 1 --out {name}")
-    assert cli(f"decode model {name} --out rows.csv --json").json["latent_dim"] == 1
+    written = cli(f"decode model {name} --out rows.csv --json").json
+    assert (written["latent_dim"], written["notes"]) == (1, [])
     expected = model.inverse_transform(model.transform(frame())[:, :1])
     np.testing.assert_allclose(read("rows.csv")[NAMES], expected, atol=0.05)
+
+
+@pytest.mark.parametrize("name", ["codes.csv", "codes.npy"])
+@pytest.mark.parametrize(("option", "size"), [("", 2), ("--latent 2", 2), ("--latent 3", 3)])
+def test_every_saved_size_makes_it_with_its_own_model(cli, sizes, name, option, size):
+    assert cli(f"encode sizes data.csv {option} --out {name} --json").json["latent_dim"] == size
+    written = cli(f"decode sizes {name} --out rows.csv --json").json
+    assert (written["latent_dim"], len(written["notes"])) == (size, size != 2)
+    model = load("sizes", size)
+    np.testing.assert_allclose(
+        read("rows.csv")[NAMES], model.inverse_transform(model.transform(frame())), atol=0.01
+    )
+
+
+def test_dropped_code_columns_never_pass_silently_for_a_smaller_size(cli, wide):
+    cli("encode wide data.csv --out codes.csv")
+
+    def decode_without(*columns):
+        read("codes.csv").drop(columns=list(columns)).to_csv("cut.csv", index=False)
+        return cli("decode wide cut.csv --out rows.csv")
+
+    assert decode_without("code_3").refused("3 columns, but the model takes 2 or 4")
+    assert decode_without("code_2").refused("'code_3', but no 'code_2'")
+    assert decode_without("code_0", "code_1").refused("'code_0'")
+    result = decode_without("code_2", "code_3")
+    note = " ".join(result.err.split())
+    assert (
+        result.status == 0 and "size 2 decoded them, not the default of size 4" in note and "dropped" in note
+    )
+
+
+def test_a_size_that_was_not_saved_is_refused(cli, sizes):
+    assert cli("encode sizes data.csv --latent 1 --out codes.csv").refused("Saved sizes: 2, 3.")
+    fitted().save("single")
+    np.save("codes.npy", np.full((4, 1), 0.5))
+    assert cli("decode single codes.npy --out rows.csv").refused("1 column, but the model takes exactly 2")
 
 
 @pytest.mark.parametrize(
