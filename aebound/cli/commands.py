@@ -62,6 +62,9 @@ def size(
     keep: o.Keep = None,
     max_error: o.MaxError = None,
     latent: o.Sizes = None,
+    answer_only: Annotated[
+        bool, option(o.TARGET, o.FLAG, "Stop at the answer, without the rest of the curve.", "--answer-only")
+    ] = False,
     out: o.OutFolder = None,
     force: o.Force = False,
     json: o.Json = False,
@@ -84,7 +87,7 @@ def size(
 
     The target is to keep 95% of the variance, unless you give another.
 
-    --out writes the report, a plot and the model.
+    --out writes the report, a plot and every measured size's model.
     """
     from aebound.cli import console, destinations, views
 
@@ -107,6 +110,7 @@ def size(
             scale=scale,
             network=network,
             effort=effort,
+            answer_only=answer_only,
             split=split,
             keep_outliers=keep_outliers,
             seed=seed,
@@ -117,7 +121,8 @@ def size(
         return
     with views.showing(views.size_view(data, report), report, json) as closing:
         if folder is not None:
-            closing.append(folder.write(report.to_dict(), {"sizes": report.plot()}, report.model))
+            models = report if report.best_latent_dim else None
+            closing.append(folder.write(report.to_dict(), {"sizes": report.plot()}, models, "the models"))
 
 
 @app.command(cls=_Command)
@@ -295,7 +300,9 @@ def encode(
     out: o.OutFile,
     latent: Annotated[
         int | None,
-        option(o.OUTPUT, "L", "Write only the first L units of an ordered model.", parser=parsing.count),
+        option(
+            o.OUTPUT, "L", "Another saved size, or an ordered model's first L units.", parser=parsing.count
+        ),
     ] = None,
     errors: Annotated[
         bool, option(o.OUTPUT, o.FLAG, "Add each row's error, as row_error.", "--errors")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 
 from rich.console import Console
 from rich.text import Text
@@ -47,19 +48,24 @@ def progress() -> Iterator[Callable[[str, float], None]]:
         yield print_step
         return
 
-    from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+    from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
 
     columns = (
         SpinnerColumn(),
         TextColumn("{task.description}", markup=False),
         BarColumn(20),
-        TimeElapsedColumn(),
+        TextColumn("{task.fields[left]}"),
     )
     with Progress(*columns, console=console, transient=True, refresh_per_second=5) as bar:
-        task = bar.add_task("Starting", total=1)
+        task = bar.add_task("Starting", total=1, left="")
 
         def move_bar(label: str, fraction: float) -> None:
-            # A full bar would stop the spinner and the clock, which run on through all the steps.
-            bar.update(task, description=printable(label), completed=min(fraction, 0.999))
+            (shown,) = bar.tasks
+            if shown.description != printable(label):
+                bar.reset(task, description=printable(label), left="")
+            # A full bar would stop the spinner.
+            bar.update(task, completed=min(fraction, 0.999))
+            if (seconds := shown.time_remaining) is not None:
+                bar.update(task, left=f"{timedelta(seconds=seconds)} left")
 
         yield move_bar

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from aebound.estimator.autoencoder import Autoencoder
+    from aebound.search.report import SizeReport
 
 _MODEL = "model.json"
 # Each starts with its report. `size` and `train` share their names, as each replaces the other's model.
@@ -42,7 +43,11 @@ class Results:
         return self.path / ".aebound-checkpoints"
 
     def write(
-        self, report: Mapping[str, Any], figures: Mapping[str, "Figure"], model: "Autoencoder | None" = None
+        self,
+        report: Mapping[str, Any],
+        figures: Mapping[str, "Figure"],
+        model: "Autoencoder | SizeReport | None" = None,
+        model_name: str = "the model",
     ) -> str:
         """Write a run's results, and return a sentence that lists them."""
         from aebound.search.figures import png_bytes
@@ -66,7 +71,7 @@ class Results:
                     draft.write_bytes(content)
         if _MODEL in self.names:
             shutil.rmtree(self.checkpoints, ignore_errors=True)
-        written = [*["the model"] * (model is not None), *files]
+        written = [*[model_name] * (model is not None), *files]
         return f"Wrote {', '.join(written[:-1])} and {written[-1]} to {self.path}"
 
     def _check(self) -> None:

@@ -18,7 +18,7 @@ from aebound.data.wording import counted, listing, rounded_percent
 if TYPE_CHECKING:
     from aebound.estimator.files import Written
     from aebound.search.floor_report import FloorReport
-    from aebound.search.report import ColumnShare, SizeReport
+    from aebound.search.report import ColumnShare, SizeForShare, SizeReport
     from aebound.search.training_report import TrainingReport
 
     Report = SizeReport | FloorReport | TrainingReport
@@ -83,31 +83,26 @@ def size_view(source: str, report: SizeReport) -> View:
 
     yield from _what_was_read(source, report)
     answer, variance = report.latent_dim, report.total_variance
-    focus = [report.best_latent_dim, *(report.latent_dim_range or ()), report.pca_latent_dim]
-    shown = around(report.sizes, focus)
-    mark = "< PCA" if report.model_kind == "pca" else "<"
-    rows = [
-        (
-            f"{'*' * (row.tuned_at == row.latent_dim)}{row.latent_dim}",
-            "ruled out" if row.removed else number(row.error),
-            share_kept(row.error, variance),
-            number(row.pca_error),
-            share_kept(row.pca_error, variance),
-            number(row.floor, 3),
-            row.floor_kind or "",
-            number(row.lipschitz),
-            mark if row.latent_dim == answer else "",
-        )
-        for row in shown
-    ]
-    headings = ("size", "network", "kept", "PCA", "PCA kept", "floor", "kind", "at K", "")
-    yield table(headings, rows, bold=[row.latent_dim == answer for row in shown])
+    removed = around([row for row in report.sizes if row.removed], ())
+    shown = [*removed, *(row for row in report.sizes if not row.removed)]
+    columns = {
+        "size": [str(row.latent_dim) for row in shown],
+        "model": ["ruled out" if row.removed else _model_word(row.model_kind) for row in shown],
+        "kept": [share_kept(row.error, variance) for row in shown],
+        "error": [number(row.error) for row in shown],
+        "PCA kept": [share_kept(row.pca_error, variance) for row in shown],
+    }
+    if any(row.floor for row in shown):
+        columns["floor"] = [number(row.floor, 3) if row.floor else "" for row in shown]
+        columns["kind"] = [row.floor_kind or "" if row.floor else "" for row in shown]
+        columns["at K"] = [number(row.lipschitz) if row.floor else "" for row in shown]
+    columns[""] = ["answer" * (row.latent_dim == answer) for row in shown]
+    rows = list(zip(*columns.values(), strict=True))
+    yield table(list(columns), rows, bold=[row.latent_dim == answer for row in shown], left=("model",))
     yield _caption(
         f"{_ERRORS}, on {counted(report.test_rows, 'test row')}. Their variance is {number(variance)}, "
         f"and the target is {number(report.max_error)}.",
-        "Sizes with * were fine-tuned; the others could do better than shown."
-        * any(row.tuned_at for row in shown),
-        _floor_meaning(row.floor_kind for row in shown),
+        _floor_meaning(columns.get("kind", ())),
         _PCA_IS_FREE * (report.enforced_lipschitz is not None),
         _left_out(shown, report.sizes),
     )
@@ -115,17 +110,17 @@ def size_view(source: str, report: SizeReport) -> View:
     yield table(
         ("to keep", *(percent(share.keep) for share in report.sizes_for)),
         [
-            ("a size that does it", *(str(share.latent_dim or "-") for share in report.sizes_for)),
+            ("smallest size", *map(_bracket, report.sizes_for)),
             ("PCA needs", *(str(share.pca_latent_dim or "-") for share in report.sizes_for)),
         ],
         left=("to keep",),
     )
+    bracketed = any(share.latent_dim != share.at_least for share in report.sizes_for)
+    yield _caption("On the validation rows.", "Sizes within a span were not measured." * bracketed)
     yield ""
     yield from _returned_model(report)
     if report.intrinsic_dim is not None:
         yield f"Intrinsic dimension: {report.intrinsic_dim}"
-    elif report.intrinsic_dim_at_least is not None:
-        yield f"Intrinsic dimension: at least {report.intrinsic_dim_at_least}"
     yield from _top_columns("Most variance", report.variance_columns)
     yield from _top_columns("Most error", report.error_columns)
     yield ""
@@ -230,6 +225,16 @@ def _returned_model(report: SizeReport) -> View:
     kind = "plain PCA" if report.model_kind == "pca" else f"a {report.model_kind} network"
     kept = f", keeps {share_kept(report.error, report.total_variance)}" if report.total_variance else ""
     yield f"{title}: {kind} of size {report.best_latent_dim}, test error {number(report.error)}{kept}"
+
+
+def _model_word(kind: str | None) -> str:
+    return "PCA" if kind == "pca" else "network"
+
+
+def _bracket(share: SizeForShare) -> str:
+    if share.latent_dim is None:
+        return f"over {share.at_least - 1}" if share.at_least > 1 else "-"
+    return f"{share.at_least} to " * (share.at_least < share.latent_dim) + str(share.latent_dim)
 
 
 def _least_k_meaning(kinds: Iterable[str]) -> str:

@@ -58,6 +58,12 @@ class FitOptions:
         if not isinstance(self.seed, Integral) or not 0 <= int(self.seed) < 2**32:
             raise InputError(f"seed must be a whole number from 0 to 2**32 - 1, not {self.seed!r}.")
 
+    def architecture(self, rows: int, feature_shape: tuple[int, ...], latent_dim: int) -> Architecture:
+        constrained = self.lipschitz is not None
+        return plan_architecture(
+            self.network, rows, feature_shape, latent_dim, effort=self.effort, constrained=constrained
+        )
+
 
 def fit_model(
     rows: np.ndarray,
@@ -71,11 +77,12 @@ def fit_model(
     checkpoints: Path | None = None,
     windows: Windows | None = None,
     pca: Pca | None = None,
+    row_count: int | None = None,
 ) -> Trained:
     """Train by the plan for these rows. The hooks see only the run whose model is returned.
 
     With `windows`, `rows` are a sample that the start is fitted to, and training streams the whole file.
-    `pca` is that of `rows`, if the caller has it.
+    `pca` is that of `rows`, if the caller has it. `row_count` is the whole data set's, if it has more rows.
     """
     require_count("latent_dim", latent_dim)
     notes: tuple[str, ...] = ()
@@ -83,14 +90,7 @@ def fit_model(
         notes = (f"{method.name} needs all its rows at once, so it trained on {len(rows):,} sampled rows.",)
         windows = None
     source = RowSource(rows) if windows is None else StreamSource(windows)
-    architecture = plan_architecture(
-        options.network,
-        len(source),
-        feature_shape,
-        latent_dim,
-        effort=options.effort,
-        constrained=options.lipschitz is not None,
-    )
+    architecture = options.architecture(row_count or len(rows) + len(validation), feature_shape, latent_dim)
     prepared = method.prepare(rows, latent_dim, options.seed)
     if pca is None and options.network != "sigmoid":
         pca = Pca.fit(rows, on_all_hosts=True)

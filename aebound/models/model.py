@@ -101,6 +101,11 @@ class Model:
                 layer["kernel"] *= gain
         return self.replacing("params", **params).first_units(width)
 
+    def closed(self, width: int) -> "Model":
+        """The units past `width` held at the centre of the box. The shapes stay, so nothing compiles anew."""
+        half_width = np.where(np.arange(self.latent_dim) < width, self.sides / 2, 0)
+        return self.replacing("constants", half_width=half_width)
+
     def first_units(self, width: int) -> "Model":
         """The weights of the first units, as they are. This undoes `padded`."""
         if width == self.latent_dim:

@@ -1,5 +1,6 @@
 """The parts of a size report that put the answer in context."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,25 +8,17 @@ import numpy as np
 from aebound.data.dependence import first_copies
 from aebound.data.wording import rounded_percent
 from aebound.estimator.rows import PreparedRows
-from aebound.search.evidence import Candidate, Evidence
-from aebound.search.folds import Folds
+from aebound.search.curve import Curve
 from aebound.search.report import ColumnShare, SizeForShare, SizeResult
+from aebound.search.target import Target
 from aebound.search.wording import size_ranges
 
 _TOP_COLUMNS = 5
 
 
-def why_none(
-    folds: Folds,
-    closest: Candidate | None,
-    rows: Sequence[SizeResult],
-    max_error: float,
-    lipschitz: float | None,
-    *,
-    listed: bool,
-) -> str:
+def why_none(curve: Curve, rows: Sequence[SizeResult], lipschitz: float | None, *, listed: bool) -> str:
     """Why no size meets the target, and what came closest."""
-    if closest is None:
+    if not curve.points:
         lowest = min(rows, key=lambda row: row.floor or 0)
         sizes = size_ranges([row.latent_dim for row in rows])
         kinds = " or ".join(sorted({str(row.floor_kind) for row in rows}, reverse=True))
@@ -33,6 +26,7 @@ def why_none(
             f"With K ≤ {lipschitz:g}, a {kinds} floor rules out {sizes}"
             f": the error is at least {lowest.floor:.4g}. Nothing was trained."
         )
+    folds, max_error, closest = curve.folds, curve.max_error, curve.points[curve.closest()]
     baseline = folds.pca_curve[0]
     best = f"an error of {closest.error:.4g}"
     if baseline:
@@ -58,12 +52,11 @@ def why_none(
     return f"The rows are too few: held-out rows vary in ways that the training rows do not. {best}"
 
 
-def size_for_share(keep: float, folds: Folds, evidence: Evidence | None) -> SizeForShare:
-    max_error = (1 - keep) * folds.pca_curve[0]
-    by_pca = folds.pca_size(max_error)
-    if evidence is None:
-        return SizeForShare(keep, None, by_pca)
-    return SizeForShare(keep, evidence.smallest(max_error) or (by_pca if evidence.with_pca else None), by_pca)
+def size_for_share(keep: float, curve: Curve) -> SizeForShare:
+    max_error = Target.of(keep).error(curve.folds.pca_errors(0))
+    by_pca = curve.folds.pca_size(max_error)
+    enough = min(filter(None, (curve.smallest(max_error), curve.with_pca and by_pca)), default=None)
+    return SizeForShare(keep, enough, by_pca, curve.below(enough or math.inf) + 1)
 
 
 def top_columns(prepared: PreparedRows, residuals: np.ndarray) -> tuple[ColumnShare, ...]:

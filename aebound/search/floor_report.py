@@ -111,7 +111,7 @@ class FloorReport:
 
     def plot(self) -> Figure:
         """The floors, the least K, or both, against the size."""
-        from aebound.search.plot import plot_floors
+        from aebound.search.floor_plot import plot_floors
 
         return plot_floors(self)
 

@@ -1,11 +1,31 @@
-"""The validation rows of a search, and how PCA does on them."""
+"""The validation rows of a search, and how PCA and the networks do on them."""
 
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from aebound.estimate.pca import Pca, at_size
 from aebound.estimator.rows import PreparedRows
+from aebound.models import Model
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    """A size, with its error on each validation row.
+
+    Attributes:
+        network: The one that trained on all training rows, with the later units closed. None for plain PCA.
+    """
+
+    size: int
+    row_errors: np.ndarray
+    network: Model | None = None
+
+    @property
+    def error(self) -> float:
+        return float(self.row_errors.mean())
 
 
 class Folds:
@@ -23,6 +43,19 @@ class Folds:
         self._pca_errors = [
             pca.row_errors(rows) for pca, rows in zip(self.pcas, self.validation, strict=True)
         ]
+
+    def fits(self) -> Iterator[tuple[np.ndarray, Pca]]:
+        """The training rows and their PCA: of each fold, if there are several, and last of them all."""
+        if self.crossed:
+            for (training, _), pca in zip(self.prepared.folds, self.pcas, strict=True):
+                yield self.prepared.rows[training], pca
+        yield self.prepared.training, self.pca
+
+    def measured(self, size: int, models: Sequence[Model]) -> Point:
+        """Score a model for each of `fits`, in the tight box in which it would be returned."""
+        boxed = [model.tightened(rows) for model, (rows, _) in zip(models, self.fits(), strict=True)]
+        errors = [model.row_errors(rows) for model, rows in zip(boxed, self.validation, strict=False)]
+        return Point(size, np.concatenate(errors), boxed[-1])
 
     def pca_errors(self, size: int) -> np.ndarray:
         """Each validation row's error. Size 0 predicts the mean."""

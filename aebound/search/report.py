@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from aebound.data.wording import rounded_percent
+from aebound.errors import InputError
 from aebound.search.plain import plain_fields
+from aebound.search.wording import size_ranges
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -21,9 +26,9 @@ class SizeResult:
 
     Attributes:
         floor: No decoder with a constant of at most `lipschitz` goes below it. None where no K is known.
-        error: The best network of at most this size, even where PCA did better; None for a removed size.
-        validation_error: That network's error on the rows that chose the answer.
-        tuned_at: The size that this network was fine-tuned for; None if it is the ordered run.
+        error: That of this size's model; None for a removed size.
+        validation_error: Its error on the rows that chose the answer.
+        model_kind: `pca` where the validation rows prefer plain PCA, and otherwise the network's name.
         removed: A proved or certified floor is above the target, so nothing was trained.
     """
 
@@ -34,17 +39,23 @@ class SizeResult:
     pca_error: float
     error: float | None = None
     validation_error: float | None = None
-    tuned_at: int | None = None
+    model_kind: str | None = None
     removed: bool = False
 
 
 @dataclass(frozen=True)
 class SizeForShare:
-    """A size that is known to keep a share of the variance. Unless it is the target, a smaller may too."""
+    """The smallest size that keeps a share of the variance is from `at_least` to `latent_dim`.
+
+    Attributes:
+        latent_dim: The smallest that was measured to keep it, if any was.
+        at_least: One more than the next measured size below, which does not.
+    """
 
     keep: float
     latent_dim: int | None
     pca_latent_dim: int | None
+    at_least: int
 
 
 @dataclass(frozen=True)
@@ -62,7 +73,7 @@ class SizeReport:
         keep: The target as a share of the variance, if it was given so; `max_error` is it as an error.
         listed: Whether the user listed the sizes to choose from.
         latent_dim: The answer, chosen on validation rows. If it is None, `reason` says why.
-        latent_dim_range: The sizes that are within two standard errors of being the answer.
+        latent_dim_range: Where the answer falls about 19 times in 20, with another seed or other rows.
         best_latent_dim: The size of `model`: the answer, or else the size that came closest.
         model_kind: `pca` if plain PCA is `model`, and otherwise the network's name.
         error, error_se, kept, met_on_test: How `model` does on the test rows.
@@ -99,18 +110,35 @@ class SizeReport:
     variance_columns: tuple[ColumnShare, ...]
     error_columns: tuple[ColumnShare, ...]
     notes: tuple[str, ...]
-    saved: Saved | None = field(repr=False, compare=False)
+    saved: Mapping[int, Saved] = field(repr=False, compare=False)
 
     @cached_property
     def model(self) -> Autoencoder | None:
-        """The fitted estimator. It is made on first use, as scikit-learn takes a second to load."""
+        """The fitted estimator of size `best_latent_dim`."""
+        return self.model_at(self.best_latent_dim) if self.best_latent_dim else None
+
+    def model_at(self, size: int) -> Autoencoder:
+        """The fitted estimator of any measured size."""
+        # Imported on first use, as scikit-learn takes a second to load.
         from aebound.estimator.autoencoder import restored
 
-        return self.saved and restored(self.saved)
+        if size not in self.saved:
+            measured = f"Choose from {size_ranges(list(self.saved))}" if self.saved else "No size was"
+            raise InputError(f"Size {size!r} was not measured. {measured}.")
+        return restored(self.saved[size])
+
+    def save(self, path: str | Path, *, overwrite: bool = False) -> None:
+        """Write every measured size's model into a folder, where `aebound.load` finds them."""
+        from aebound.estimator.storage import write_models
+
+        if self.best_latent_dim is None:
+            raise InputError("There is no model to save, since floors ruled out every size.")
+        models = list(self.saved.values())
+        write_models(Path(path).expanduser(), models, self.best_latent_dim, overwrite=overwrite)
 
     @property
     def sentence(self) -> str:
-        """The answer in plain words."""
+        """The answer in plain words. It claims no more than the test rows show."""
         goal = (
             f"keeps {percent(self.keep)} of the variance"
             if self.keep
@@ -118,6 +146,14 @@ class SizeReport:
         )
         if self.latent_dim is None or self.latent_dim_range is None:
             return f"No {'listed size' if self.listed else 'size that was tried'} {goal}. {self.reason}"
+        passing = (row for row in self.sizes if row.error is not None and row.error <= self.max_error)
+        on_test = next((row.latent_dim for row in passing), None)
+        if not self.met_on_test:
+            instead = f"Size {on_test} is the smallest measured that" if on_test else "No measured size"
+            return (
+                f"The test rows miss the target. The validation rows chose size {self.latent_dim}, but on "
+                f"the test rows it {self.outcome}. {instead} meets it there."
+            )
         low, high = self.latent_dim_range
         answer = f"The smallest {'listed' if self.listed else 'latent'} size that {goal} is {self.latent_dim}"
         answer += f" (plausibly {low} to {high})" if low < high else ""
@@ -127,20 +163,25 @@ class SizeReport:
             answer += "; PCA does not get there."
         else:
             answer += f"; PCA needs {self.pca_latent_dim}."
-        if not self.met_on_test:
-            answer += (
-                f" The test rows miss the target, with an error of {self.error:.4g} ± {self.error_se:.2g} "
-                f"against {self.max_error:.4g}."
-            )
+        if on_test and on_test < low:
+            answer += f" That is on the validation rows; on the test rows, size {on_test} is enough."
         return answer
+
+    @property
+    def outcome(self) -> str:
+        """How `model` does on the test rows, beside the target."""
+        if self.keep is None or self.kept is None:
+            return f"has an error of {self.error:.4g}, against a target of {self.max_error:.4g}"
+        kept = rounded_percent(self.kept, 1 if self.keep < 0.999 else 3, short_of=self.keep)
+        return f"keeps {kept} of the variance, against a target of {percent(self.keep)}"
 
     def to_dict(self) -> dict[str, Any]:
         """Everything but the model, as JSON types."""
         return plain_fields(self, without=("saved",))
 
     def plot(self) -> Figure:
-        """The floor, PCA's error and the trained error against the size, with the target."""
-        from aebound.search.plot import plot_sizes
+        """The share of the variance that each size keeps, beside PCA's, with the target and the answer."""
+        from aebound.search.size_plot import plot_sizes
 
         return plot_sizes(self)
 

@@ -1,7 +1,8 @@
 """The report's row for each size: test errors, certified constants, and the floors that go with them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,11 +10,29 @@ from aebound.data import standard_error
 from aebound.errors import InputError
 from aebound.estimate.floors import Floor, SampleFloors
 from aebound.estimate.pca import at_size
-from aebound.search.evidence import Candidate, Evidence
+from aebound.models import Model, initial_model
+from aebound.search.curve import Curve
+from aebound.search.folds import Folds, Point
 from aebound.search.report import SizeResult
+from aebound.training import plan_architecture
 
 # How far a held-out error may fall below a proved floor by chance.
 _STANDARD_ERRORS = 6
+
+
+class Tested(NamedTuple):
+    """A size's model as it is returned, with its error on each test row."""
+
+    model: Model
+    errors: np.ndarray
+
+
+def tested(point: Point, folds: Folds) -> Tested:
+    prepared, model = folds.prepared, point.network
+    if model is None:
+        linear = plan_architecture("pca", prepared.data.row_count, prepared.data.feature_shape, point.size)
+        model = initial_model(linear, prepared.training, seed=0, pca=folds.pca).tightened(prepared.rows)
+    return Tested(model.first_units(point.size), model.row_errors(prepared.test))
 
 
 def removed_rows(removed: Mapping[int, Floor], pca_errors: np.ndarray) -> list[SizeResult]:
@@ -26,45 +45,26 @@ def removed_rows(removed: Mapping[int, Floor], pca_errors: np.ndarray) -> list[S
 
 
 def trained_rows(
-    evidence: Evidence,
-    sizes: Sequence[int],
+    curve: Curve,
+    models: Mapping[int, Tested],
     floors: SampleFloors,
     pca_errors: np.ndarray,
     enforced: float | None,
 ) -> tuple[list[SizeResult], list[str]]:
-    """The rows for `sizes`, and a note if a floor had to be withdrawn."""
-    prepared = evidence.folds.prepared
-    networks = [evidence.best_network(size) for size in sizes]
-    test_errors: dict[Candidate, np.ndarray] = {}
-    constants: dict[Candidate, float] = {}
-    for run in {network.run: None for network in networks if network.run}:
-        own = [network for network in dict.fromkeys(networks) if network.run is run]
-        model = run.boxed_final
-        test_errors |= zip(
-            own, model.errors_by_width(prepared.test, [network.size for network in own]), strict=True
-        )
-        constants |= {network: enforced or model.lipschitz(network.size) for network in own}
-
-    floor_sets = floors.floors(sizes, [constants[network] for network in networks])
+    """A row for each model, and a note if a floor had to be withdrawn."""
+    constants = [enforced or each.model.lipschitz() for each in models.values()]
+    floor_sets = floors.floors(list(models), constants) if models else []
     rows, refuted = [], []
-    for size, network, floor_set in zip(sizes, networks, floor_sets, strict=True):
-        error, best = float(test_errors[network].mean()), floor_set.best
-        tuned_at = network.size if network.tuned else None
+    for (size, (model, errors)), floor_set in zip(models.items(), floor_sets, strict=True):
+        point, error, best = curve.points[size], float(errors.mean()), floor_set.best
+        pca_error = float(at_size(pca_errors, size))
+        kind = model.architecture.network
         rows.append(
-            SizeResult(
-                size,
-                best.value,
-                best.kind,
-                best.lipschitz,
-                float(at_size(pca_errors, size)),
-                error,
-                network.error,
-                tuned_at,
-            )
+            SizeResult(size, best.value, best.kind, best.lipschitz, pca_error, error, point.error, kind)
         )
-        _check_entropy(floor_set.proved, network.row_errors, evidence.folds.units)
+        _check_entropy(floor_set.proved, point.row_errors, curve.folds.units)
         # Under a limit on K, PCA is outside the class that the floor speaks of.
-        reached = min(error, network.error, np.inf if enforced else rows[-1].pca_error)
+        reached = min(error, point.error, np.inf if enforced else pca_error)
         if floor_set.estimated and floor_set.estimated.value > reached:
             refuted.append(size)
     if not refuted:
@@ -85,5 +85,5 @@ def _check_entropy(proved: Floor | None, errors: np.ndarray, units: np.ndarray) 
     if proved and len(errors) >= 30 and proved.value > reached:
         raise InputError(
             f"--entropy is too high for this data: it implies an error of at least {proved.value:.4g} at "
-            f"size {proved.latent_dim}, and a network reached {errors.mean():.4g} on held-out rows."
+            f"size {proved.latent_dim}, and a model reached {errors.mean():.4g} on held-out rows."
         )

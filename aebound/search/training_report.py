@@ -195,6 +195,7 @@ def train_autoencoder(
         checkpoints=folder,
         windows=rows.windows,
         pca=pca,
+        row_count=data.row_count,
     )
     progress("Computing floors", 0)
     kept = measure(trained.model, training, validation, history.epoch_at(trained.kept_at))

@@ -3,7 +3,7 @@
 from aebound.training.cluster import join_hosts
 from aebound.training.devices import Devices
 from aebound.training.loop import Check, Hook, Trained, train
-from aebound.training.plan import plan_architecture, plan_schedules
+from aebound.training.plan import plan_architecture, plan_rung, plan_schedules, regularised
 from aebound.training.schedule import Schedule
 from aebound.training.source import RowSource, Source, StreamSource
 from aebound.training.together import train_together
@@ -19,7 +19,9 @@ __all__ = [
     "Trained",
     "join_hosts",
     "plan_architecture",
+    "plan_rung",
     "plan_schedules",
+    "regularised",
     "train",
     "train_together",
 ]

@@ -139,17 +139,14 @@ class _Run:
                 # The weights that a stage starts from compete with those that it finds.
                 error = self._validate(state.weights, stage)
                 state = state._replace(best_error=math.inf if error is None else error, best_step=state.step)
-            last = math.ceil(self.schedule.stop_after * self.stage_length)
-            if state.position < last:
-                state, loss = self._advance(
-                    state, stage, min(self.schedule.steps_per_check, last - state.position)
-                )
-                error = self._validate(state.weights, stage)
-                if not math.isfinite(loss + (error or 0)):
-                    return None
-                state = self._record(state, error)
-                self._report(state, loss, error)
-            if state.position >= last or state.stale_checks == self.schedule.patience:
+            count = min(self.schedule.steps_per_check, self.stage_length - state.position)
+            state, loss = self._advance(state, stage, count)
+            error = self._validate(state.weights, stage)
+            if not math.isfinite(loss + (error or 0)):
+                return None
+            state = self._record(state, error)
+            self._report(state, loss, error)
+            if state.position == self.stage_length or state.stale_checks == self.schedule.patience:
                 state = _State(
                     state.best,
                     state.moments,
@@ -167,7 +164,7 @@ class _Run:
     def _start(self) -> _State:
         weights = Weights(self.model.variables["params"], self.prepared.extra)
         # Shapes only: building the zeros in JAX would compile once for each of them.
-        shapes = jax.eval_shape(optimiser(self.schedule.second_moment).init, weights)
+        shapes = jax.eval_shape(optimiser(self.schedule.betas).init, weights)
         return _State(weights, jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes), weights)
 
     def _identity(self) -> tuple:
@@ -196,7 +193,7 @@ class _Run:
             weights, moments, loss = run_steps(
                 self.model.architecture,
                 self.method,
-                schedule.second_moment,
+                schedule.betas,
                 weights,
                 moments,
                 self.constants,

@@ -7,10 +7,15 @@ import numpy as np
 
 from aebound.errors import InputError
 from aebound.models import NETWORKS, Architecture, sigmoid_architecture
+from aebound.training.rungs import ladder_top, rungs
 from aebound.training.schedule import Schedule
 
 _CHECKS = 20
 _FEW_ROWS = 10_000
+_FEW_COLUMNS = 32
+# A whole ladder is as long as this many single trainings, up to a limit where steps are costly.
+_LADDER_TRAININGS = 3
+_MOST_LADDER_STEPS = 10_000
 
 
 def plan_architecture(
@@ -22,6 +27,7 @@ def plan_architecture(
     effort: float = 1.0,
     constrained: bool = False,
 ) -> Architecture:
+    """`rows` counts the held-out rows too, so that every way to split them gives the same network."""
     features = math.prod(feature_shape)
     if network not in NETWORKS:
         raise InputError(f"There is no network {network!r}. Choose from {', '.join(NETWORKS)}.")
@@ -34,9 +40,9 @@ def plan_architecture(
         width *= 2
     encoder: tuple[int, ...] = (width, width)
     decoder = encoder
-    if effort >= 1 and rows >= 20_000 and features >= 2 * width and not constrained:
+    if rows >= 20_000 and features >= 2 * width and not constrained:
         # The last hidden layer limits the directions of the correction. Enforcing K costs its width cubed.
-        decoder = (width, 2 * width)
+        encoder, decoder = (width, width, width), (width, width, 3 * width // 2)
     channels: tuple[int, ...] = ()
     if network == "conv":
         if len(feature_shape) not in (2, 3) or min(feature_shape[:2]) < 4:
@@ -50,7 +56,7 @@ def plan_architecture(
         encoder=encoder,
         decoder=decoder,
         channels=channels,
-        components=max(latent_dim, min(features, rows, 128)),
+        components=max(latent_dim, min(features, rows, max(128, ladder_top(latent_dim)))),
         # A limit on K would pay for SiLU's slope of 1.1 in every layer.
         activation="relu" if constrained else "silu",
         constrained=constrained,
@@ -64,7 +70,7 @@ def plan_schedules(architecture: Architecture, rows: int) -> list[Schedule]:
     """
     batch_size = min(rows, int(np.clip(2 ** round(math.log2(rows / 16)), 64, 256)))
     # With few columns a step costs next to nothing, and unfolding a curved set takes many.
-    least_steps = 3000 if architecture.input_dim <= 32 else 800
+    least_steps = 3000 if architecture.input_dim <= _FEW_COLUMNS else 800
     steps = math.ceil(np.clip(50 * math.sqrt(rows), least_steps, 12_000))
     if architecture.input_dim > 10 * rows:
         # So few rows are memorised at once, and every step is costly.
@@ -83,3 +89,34 @@ def plan_schedules(architecture: Architecture, rows: int) -> list[Schedule]:
     if rows >= _FEW_ROWS:
         return [replace(schedule, weight_decay=decay)]
     return [replace(schedule, weight_decay=decay, noise=0.2), replace(schedule, weight_decay=decay / 10)]
+
+
+def plan_rung(architecture: Architecture, rows: int, widest: int) -> Schedule:
+    """The run that takes a ladder to the architecture's size, on data whose largest rung is `widest`."""
+
+    def weight(size: int) -> float:
+        # The last few units have the most to fold into them.
+        return max(1, math.sqrt(4 / size))
+
+    alone = plan_schedules(architecture, rows)[-1]
+    total = _LADDER_TRAININGS * alone.steps
+    if architecture.input_dim > _FEW_COLUMNS:
+        total = min(total, _MOST_LADDER_STEPS)
+    share = weight(architecture.latent_dim) / sum(map(weight, rungs(1, widest)))
+    steps = min(alone.steps, math.ceil(share * total))
+    # Less momentum suits short runs.
+    return replace(alone, steps=steps, steps_per_check=math.ceil(steps / 4), betas=(0.8, 0.99))
+
+
+def regularised(schedule: Schedule, rows: int, lost: float, residual: float) -> Schedule:
+    """Regularise a rung by what the one above it left unexplained, which is what few rows would overfit.
+
+    Args:
+        lost: The share of the held-out rows' variance that was left.
+        residual: Its deviation in each direction outside the code, in the units of `Schedule.noise`.
+    """
+    scarcity = min(1, 3000 / rows)
+    # Where most is lost, the network is short of room, and strong decay would take more away.
+    decay = min(8 * lost, 0.6 * math.sqrt(0.1 / max(0.1, lost)))
+    noise = residual * scarcity**2 if rows < _FEW_ROWS else 0.0
+    return replace(schedule, weight_decay=decay * scarcity**0.5, noise=noise)

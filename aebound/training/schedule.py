@@ -16,8 +16,7 @@ class Schedule:
         noise: Denoising, as a share of a typical principal component's deviation.
         patience: Stop a stage after this many checks with no gain of `min_gain` (a share of the error).
         keep_best: Return the weights that did best on the validation rows, not the last.
-        stop_after: End early, at this share of the steps. For repeating a run that has no validation rows.
-        second_moment: Adam's β₂.
+        betas: Adam's β₁ and β₂.
     """
 
     steps: int
@@ -30,8 +29,7 @@ class Schedule:
     patience: int | None = None
     min_gain: float = 0.0
     keep_best: bool = True
-    stop_after: float = 1.0
-    second_moment: float = 0.99
+    betas: tuple[float, float] = (0.9, 0.99)
 
     def lasting(self, steps: int) -> "Schedule":
         """The same schedule, stretched to another length with as many checks."""

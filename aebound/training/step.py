@@ -29,9 +29,9 @@ class Settings(NamedTuple):
     seed: Any
 
 
-def optimiser(second_moment: float) -> optax.GradientTransformation:
+def optimiser(betas: tuple[float, float]) -> optax.GradientTransformation:
     # The tiny epsilon keeps the steps the same at any scale of the data.
-    return optax.scale_by_adam(b2=second_moment, eps=1e-16)
+    return optax.scale_by_adam(*betas, eps=1e-16)
 
 
 def steps_per_call(architecture: Architecture) -> int:
@@ -44,7 +44,7 @@ def steps_per_call(architecture: Architecture) -> int:
 def run_steps(
     architecture: Architecture,
     method: Method,
-    second_moment: float,
+    betas: tuple[float, float],
     weights: Weights,
     moments: Any,
     constants: Any,
@@ -72,7 +72,7 @@ def run_steps(
         weights, moments, total = carry
         key = jax.random.fold_in(jax.random.key(settings.seed), moments.count)
         value, gradients = jax.value_and_grad(loss)(weights, batches[position], key)
-        direction, moments = optimiser(second_moment).update(devices.whole(gradients), moments)
+        direction, moments = optimiser(betas).update(devices.whole(gradients), moments)
         decayed = _decay_hidden_kernels(direction.network, weights.network, settings.weight_decay)
         # Masking the update, not the gradient: Adam's momentum would outlive a zeroed gradient.
         direction = direction._replace(network=freeze_units(decayed, settings.frozen_units))

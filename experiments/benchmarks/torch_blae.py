@@ -68,7 +68,7 @@ def fit_blae(values, effort, seed):
     kernels = [layer.weight for side in (encoder, decoder) for layer in side.body[::2]]
     others = [weight for weight in weights if not any(weight is kernel for kernel in kernels)]
     groups = [{"params": kernels, "weight_decay": plan.weight_decay}, {"params": others, "weight_decay": 0}]
-    optimiser = torch.optim.AdamW(groups, betas=(0.9, plan.second_moment), fused=True)
+    optimiser = torch.optim.AdamW(groups, betas=plan.betas, fused=True)
     # The layers see values near 1.
     rows, geodesics = rows * unit, geodesics * unit
 

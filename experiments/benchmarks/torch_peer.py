@@ -1,6 +1,7 @@
 """What people do in PyTorch: fused Adam, the data in memory, and one network for each size tried.
 
-Run as a script, it bisects for the smallest size that keeps 90% of an image file's variance.
+Run as a script on a file of images, it bisects for the smallest size that keeps 90% of the variance. Given a
+file of test images too, it trains a network for each power of two instead.
 """
 
 import gzip
@@ -15,7 +16,9 @@ from torch import nn
 _EPOCHS, _BATCH = 30, 256
 # With the output starting at the mean image, this did best of eight settings tried on MNIST.
 _LEARNING_RATE = 0.004
+_CURVE_LEARNING_RATE = 0.002
 _IDX_HEADER_BYTES, _PIXELS = 16, 784
+_DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 
 # As XLA does. Tiny gradients would otherwise slow the peer down.
 torch.set_flush_denormal(True)
@@ -43,7 +46,7 @@ def stepper(network, learning_rate, compiled=False):
 
 
 def run_epoch(step, rows, batch_size):
-    for batch in torch.randperm(len(rows)).split(batch_size):
+    for batch in torch.randperm(len(rows), device=rows.device).split(batch_size):
         step(rows[batch])
 
 
@@ -64,9 +67,40 @@ def sigmoid_error(run, learning_rate):
     return error(network, torch.from_numpy(run.problem.test))
 
 
+def image_network(size):
+    widths = [_PIXELS, 512, 256, size]
+    halves = chain(widths, nn.ReLU)[:-1], chain(widths[::-1], nn.ReLU)[:-1]
+    return nn.Sequential(*halves, nn.Sigmoid()).to(_DEVICE)
+
+
+def read_images(path):
+    with gzip.open(path) as file:
+        pixels = np.frombuffer(file.read(), np.uint8, offset=_IDX_HEADER_BYTES)
+    return torch.tensor(pixels, device=_DEVICE).reshape(-1, _PIXELS) / 255
+
+
+def split_images(path):
+    """A tenth for validation, and the rest, as aebound splits them."""
+    torch.manual_seed(0)
+    rows = read_images(path)
+    return rows[torch.randperm(len(rows))].tensor_split([len(rows) // 10])
+
+
+def curve(path, test_path):
+    (_, training), test, sizes = split_images(path), read_images(test_path), []
+    for size in (2**power for power in range(7)):
+        network = image_network(size)
+        optimiser, step = stepper(network, _CURVE_LEARNING_RATE)
+        steps = _EPOCHS * -(-len(training) // _BATCH)
+        cycle = torch.optim.lr_scheduler.OneCycleLR(optimiser, _CURVE_LEARNING_RATE, steps)
+        for _ in range(_EPOCHS):
+            run_epoch(lambda batch, step=step, cycle=cycle: (step(batch), cycle.step()), training, _BATCH)
+        sizes.append({"latent_dim": size, "error": error(network, test)})
+    return sizes
+
+
 def reaches(size, training, validation, max_error):
-    widths = [training.shape[1], 512, 256, size]
-    network = nn.Sequential(chain(widths, nn.ReLU)[:-1], chain(widths[::-1], nn.ReLU)[:-1], nn.Sigmoid())
+    network = image_network(size)
     network[1][-1].bias.data = training.mean(0).logit(1e-3)
     optimiser, step = stepper(network, _LEARNING_RATE)
     decay = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, _EPOCHS)
@@ -79,11 +113,7 @@ def reaches(size, training, validation, max_error):
 
 
 def bisect(path):
-    torch.manual_seed(0)
-    with gzip.open(path) as file:
-        pixels = np.frombuffer(file.read(), np.uint8, offset=_IDX_HEADER_BYTES)
-    rows = torch.tensor(pixels).reshape(-1, _PIXELS) / 255
-    validation, training = rows[torch.randperm(len(rows))].tensor_split([len(rows) // 10])
+    validation, training = split_images(path)
     max_error = 0.1 * (validation - training.mean(0)).square().sum(1).mean().item()
     low, high = 1, 64
     while low < high:
@@ -93,4 +123,5 @@ def bisect(path):
 
 
 if __name__ == "__main__":
-    print(json.dumps({"latent_dim": bisect(sys.argv[1])}))
+    files = sys.argv[1:]
+    print(json.dumps({"sizes": curve(*files)} if len(files) == 2 else {"latent_dim": bisect(*files)}))

@@ -29,22 +29,37 @@ _PAPER_REPEATS = 5
 
 
 def size_races(options):
-    """Whole processes, with imports, reading and compilation, and no compilation cache."""
+    """To the answer, against a bisection."""
+    ours, peer, _ = _mnist_commands(options)
 
     def answer(*arguments):
-        environment = os.environ | {"JAX_ENABLE_COMPILATION_CACHE": "false"}
-        done = subprocess.run(
-            [sys.executable, "-m", *arguments], stdout=subprocess.PIPE, check=True, env=environment
-        )
-        return f"size {json.loads(done.stdout)['latent_dim']}"
+        return f"size {_report(*arguments)['latent_dim']}"
 
+    yield Race("the size for 90% of MNIST", partial(answer, *ours, "--answer-only"), partial(answer, *peer))
+
+
+def curve_races(options):
+    """To the whole curve, against a network for each power of two. The results are their test errors."""
+    ours, peer, test = _mnist_commands(options)
+
+    def errors(*arguments):
+        sizes = _report(*arguments)["sizes"]
+        return ", ".join(f"{row['error']:.4g}" for row in sizes if row["latent_dim"].bit_count() == 1)
+
+    yield Race("MNIST at sizes 1, 2, 4 … 64", partial(errors, *ours), partial(errors, *peer, test))
+
+
+def _mnist_commands(options):
     training, test = (str(options.mnist / f"{part}-images-idx3-ubyte.gz") for part in ("train", "t10k"))
-    command = ("size", training, "--test", test, "--keep", "90%", "--effort", str(options.effort), "--json")
-    yield Race(
-        "the size for 90% of MNIST",
-        partial(answer, "aebound", *command),
-        partial(answer, "experiments.benchmarks.torch_peer", training),
-    )
+    ours = ("size", training, "--test", test, "--keep", "90%", "--effort", str(options.effort), "--json")
+    return ("aebound", *ours), ("experiments.benchmarks.torch_peer", training), test
+
+
+def _report(*arguments):
+    """From a whole process, with imports, reading and compilation, and no compilation cache."""
+    environment = os.environ | {"JAX_ENABLE_COMPILATION_CACHE": "false"}
+    command = [sys.executable, "-m", *arguments]
+    return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True, env=environment).stdout)
 
 
 def table_races(options):

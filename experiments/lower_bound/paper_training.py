@@ -82,7 +82,7 @@ class Run:
             learning_rate=LEARNING_RATE,
             steps_per_check=epochs_per_check * steps,
             anneal=False,
-            second_moment=0.999,
+            betas=(0.9, 0.999),
         )
         source = RowSource(rows)
         train(

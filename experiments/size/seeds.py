@@ -1,22 +1,34 @@
-"""How much the answer of `aebound size` moves with the seed."""
+"""How often the answer of `aebound size` with one seed falls outside the plausible range of another."""
 
-from aebound import find_latent_size, read_data
+from itertools import permutations
+
+from aebound import find_latent_size
 from experiments.common import make_parser, write_json
+from experiments.size.cases import chosen_cases
+
+
+def count_outside(answers):
+    """Among all ordered pairs of runs."""
+    return sum(
+        not own["range"][0] <= other["size"] <= own["range"][1] for own, other in permutations(answers, 2)
+    )
 
 
 def main(arguments=None):
     parser = make_parser("size", __doc__)
-    parser.add_argument("data", help="a file or a built-in name")
-    parser.add_argument("--keep", type=float, default=0.95)
-    options = parser.parse_args(arguments)
-    data, answers = read_data(options.data), []
-    for seed in range(1 if options.quick else 10):
-        report = find_latent_size(data, options.keep, seed=seed, effort=0.02 if options.quick else 1)
-        answers.append(
-            {"size": report.latent_dim, "range": report.latent_dim_range, "pca": report.pca_latent_dim}
-        )
-        print(seed, answers[-1], flush=True)
-    write_json(options.out / "seeds.json", answers)
+    parser.add_argument("--seeds", type=int, default=6)
+    options, cases = chosen_cases(parser, arguments)
+    for name, data, keep in cases:
+        answers = []
+        for seed in range(options.seeds):
+            report = find_latent_size(
+                data, keep, seed=seed, effort=0.02 if options.quick else 1, answer_only=True
+            )
+            answers.append({"size": report.latent_dim, "range": report.latent_dim_range})
+        outside, pairs = count_outside(answers), len(answers) * (len(answers) - 1)
+        found = ", ".join(f"{each['size']} {each['range']}" for each in answers)
+        print(f"{name}: {outside} of {pairs} outside; {found}", flush=True)
+        write_json(options.out / f"seeds-{name}.json", {"outside": outside, "answers": answers})
 
 
 if __name__ == "__main__":

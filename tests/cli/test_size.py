@@ -19,7 +19,7 @@ def test_the_answer_the_report_and_the_model_agree(cli):
     report = json.loads(Path("out/report.json").read_text())
     assert report["latent_dim"] < report["pca_latent_dim"]
     assert f"is {report['latent_dim']}" in result.out.splitlines()[-1]
-    marked = [line.split()[0].lstrip("*") for line in result.out.splitlines() if line.rstrip().endswith("<")]
+    marked = [line.split()[0] for line in result.out.splitlines() if line.rstrip().endswith("answer")]
     assert marked == [str(report["latent_dim"])]
     assert f"network of size {report['latent_dim']}, test error {number(report['error'])}" in result.out
     assert all(share in result.out for share in ("90%", "95%", "99%", "99.9%"))
@@ -28,6 +28,22 @@ def test_the_answer_the_report_and_the_model_agree(cli):
     model = aebound.load("out")
     assert model.row_errors("test.csv").mean() == pytest.approx(report["error"], rel=1e-4)
     assert model.read(frame(3).assign(flow=[3, -9999, 3])).dropped_rows == (1,)
+
+    for row in report["sizes"]:
+        written = cli(f"encode out test.csv --latent {row['latent_dim']} --out codes.csv --force --json").json
+        assert written["latent_dim"] == row["latent_dim"]
+        assert written["error"] == pytest.approx(row["error"], rel=1e-3, abs=1e-9)
+
+
+def test_floors_of_zero_are_not_printed_and_a_bracket_is_shown_as_one(cli):
+    np.save("x.npy", np.random.default_rng(0).normal(size=(300, 40)))
+    command = "size x.npy --network pca --keep 50%"
+    report, text = cli(f"{command} --json").json, cli(command).out
+    floors = [row["floor"] for row in report["sizes"]]
+    lines = [line for line in text.splitlines() if " PCA  " in line and "%" in line]
+    assert 0 in floors and [len(line.split()) > 6 for line in lines] == [floor > 0 for floor in floors]
+    assert f"33 to {report['sizes_for'][0]['pca_latent_dim']}" in text
+    assert len(cli(f"{command} --answer-only --json").json["sizes"]) < len(floors)
 
 
 def test_no_size_is_an_answer_and_an_earlier_model_does_not_outlive_it(cli):
@@ -65,7 +81,7 @@ def test_the_returned_model_is_named_with_its_own_error(cli):
     command = "size data.csv --keep 90% --network pca"
     report, lines = cli(f"{command} --json").json, cli(command).out.splitlines()
     size, error = report["latent_dim"], number(report["error"])
-    (marked,) = (line.split() for line in lines if line.rstrip().endswith("< PCA"))
-    assert (marked[0].lstrip("*"), marked[3]) == (str(size), error)
+    (marked,) = (line.split() for line in lines if line.rstrip().endswith("answer"))
+    assert (marked[0], marked[1], marked[3]) == (str(size), "PCA", error)
     assert any(line.startswith(f"Model: plain PCA of size {size}, test error {error}") for line in lines)
     assert "Closest model: plain PCA of size 1," in cli(f"{command} --latent 1").out

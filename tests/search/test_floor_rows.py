@@ -6,7 +6,7 @@ import pytest
 from aebound import InputError, find_latent_size
 from aebound.data import as_dataset
 from aebound.estimator.rows import prepare_rows
-from aebound.search import find_floors, size
+from aebound.search import find_floors, ladder
 from aebound.search.floor_rows import scaled_floors
 
 RATE = 6e-3
@@ -42,10 +42,10 @@ def test_find_floors_certifies_from_the_rows_that_the_scaling_never_saw():
 
 
 def test_the_search_keeps_a_size_that_predicting_the_mean_would_pass(monkeypatch):
-    def trainer(*_):
+    def train(*_, **__):
         raise InterruptedError
 
-    monkeypatch.setattr(size, "Trainer", trainer)
+    monkeypatch.setattr(ladder, "train", train)
     reached = sparse_variance(prepare_rows(SPARSE, scale="standard", cross_validate=True))
     with pytest.raises(InterruptedError):
         find_latent_size(SPARSE, max_error=1.01 * reached, latent_dims=[1], lipschitz=0.01, scale="standard")

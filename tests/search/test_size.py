@@ -3,11 +3,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from sklearn.base import clone
 
+import aebound
 from aebound import InputError, find_latent_size
 from aebound.estimate.floors import Floor, SampleFloors
 from aebound.estimator.rows import prepare_rows
-from aebound.search import runs
+from aebound.search import ladder
 
 
 def sheet(count, seed):
@@ -46,7 +48,7 @@ def test_the_model_reaches_the_reported_error(report):
 
 
 def test_every_size_has_an_error_above_its_floor(report):
-    assert [row.latent_dim for row in report.sizes] == list(range(1, 9))
+    assert [row.latent_dim for row in report.sizes] == [1, 2, 3, 4, 6, 8]
     assert all(0 <= row.floor <= row.error and row.lipschitz > 0 for row in report.sizes)
     assert [share.keep for share in report.sizes_for] == [0.9, 0.95, 0.99, 0.999]
     assert json.loads(json.dumps(report.to_dict(), allow_nan=False))["latent_dim_range"] == [
@@ -54,18 +56,98 @@ def test_every_size_has_an_error_above_its_floor(report):
     ]
 
 
+def test_each_size_has_a_model_of_its_own_with_the_error_shown(report, tmp_path):
+    report.save(tmp_path)
+    for row in report.sizes:
+        for model in (report.model_at(row.latent_dim), aebound.load(tmp_path, row.latent_dim)):
+            assert (model.transform(NEW).shape[1], model.network) == (row.latent_dim, row.model_kind)
+            assert model.row_errors(NEW).mean() == pytest.approx(row.error, rel=1e-3, abs=1e-9)
+    assert aebound.load(tmp_path).latent_dim == 2
+    with pytest.raises(InputError, match="Choose from sizes 1-4, 6, 8"):
+        report.model_at(5)
+
+
+def test_pca_is_the_model_where_it_does_better(report):
+    assert [report.sizes[at].model_kind for at in (1, -1)] == ["dense", "pca"]
+
+
+def test_a_clone_builds_the_same_network(report):
+    again = clone(report.model).set_params(epochs=1).fit(X)
+    assert again.model_.architecture == report.model.model_.architecture
+
+
+def test_another_target_adds_sizes_and_changes_none(report):
+    by_size = {row.latent_dim: row for row in report.sizes}
+    between = (by_size[4].validation_error * by_size[6].validation_error) ** 0.5
+    other = find_latent_size(X, max_error=between, test=NEW)
+    assert [row.latent_dim for row in other.sizes] == [1, 2, 3, 4, 5, 6, 8]
+    assert [row for row in other.sizes if row.latent_dim != 5] == list(report.sizes)
+
+
+def test_listed_sizes_and_the_answer_alone_are_on_the_same_curve():
+    whole, alone, listed = (
+        find_latent_size(X, 0.999, effort=0.1, **more)
+        for more in ({}, {"answer_only": True}, {"latent_dims": [2, 6]})
+    )
+    assert (alone.latent_dim, alone.latent_dim_range) == (whole.latent_dim, whole.latent_dim_range)
+    assert set(alone.sizes) < set(whole.sizes) > set(listed.sizes)
+    assert [row.latent_dim for row in listed.sizes] == [2, 6]
+
+
+def test_the_plot_rises_through_the_reports_numbers(report):
+    axes = report.plot().axes[0]
+    (line,) = (line for line in axes.lines if line.get_label() == "trained network")
+    assert line.get_ydata() == pytest.approx([1 - row.error / report.total_variance for row in report.sizes])
+    assert not axes.yaxis_inverted()
+    bars = [bar[0][0] for bars in axes.collections for bar in bars.get_segments()]
+    assert sorted(bars) == [row.latent_dim for row in report.sizes if row.floor]
+
+
+def test_an_interrupted_search_resumes_without_training_again(tmp_path, monkeypatch):
+    def search(progress=None, checkpoints=tmp_path):
+        return find_latent_size(X, 0.9, effort=0.05, progress=progress, checkpoints=checkpoints)
+
+    def interrupt(label, fraction):
+        if fraction > 0.5:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        search(interrupt)
+    assert (resumed := search()) == search(checkpoints=None)
+    monkeypatch.delattr("aebound.training.loop.run_steps")
+    assert search() == resumed
+
+
+def test_one_bar_moves_forward_over_all_the_rungs():
+    seen = []
+    find_latent_size(X, 0.9, effort=0.05, progress=lambda *step: seen.append(step))
+    labels, fractions = zip(*(step for step in seen if step[1]), strict=True)
+    assert len(set(labels)) == 1 and list(fractions) == sorted(fractions) and 0.8 < fractions[-1] <= 1
+
+
+@pytest.mark.parametrize("network", ["conv", "sigmoid"])
+def test_other_networks_are_searched_too(network):
+    images = np.tile(X, 2).reshape(-1, 4, 4)
+    found = find_latent_size(images, 0.5, latent_dims=[2], network=network, effort=0.1, lipschitz=100)
+    assert found.model.network == network and found.kept > 0.3
+    assert found.model.row_errors(images).mean() == pytest.approx(found.error, rel=0.3)
+
+
 def test_the_test_rows_do_not_choose(report):
     other = find_latent_size(X, 0.98, test=np.random.default_rng(0).permuted(NEW, axis=0))
     assert other.latent_dim == report.latent_dim
     assert np.array_equal(other.model.transform(NEW), report.model.transform(NEW))
     assert other.met_on_test is False
-    assert "The test rows miss the target" in other.sentence
+    assert other.sentence.startswith("The test rows miss the target. The validation rows chose size 2, ")
+    assert f"keeps {other.kept:.1%} of the variance, against a target of 98%" in other.sentence
+    assert f"size 2 keeps {other.kept:.1%}" in other.plot().axes[0].get_title("left")
 
 
 def test_the_answer_is_never_worse_than_pca():
     found = find_latent_size(X, 0.98, test=NEW, effort=1e-4)
     assert found.latent_dim == found.pca_latent_dim
-    assert found.error <= found.sizes[found.latent_dim - 1].pca_error * 1.05
+    (row,) = (row for row in found.sizes if row.latent_dim == found.latent_dim)
+    assert found.error <= row.pca_error * 1.05
 
 
 def test_listed_sizes_that_all_fail_give_the_reason_and_the_closest():
@@ -81,7 +163,7 @@ def test_too_few_rows_are_named():
 
 
 def test_proved_floors_remove_sizes_without_training(monkeypatch):
-    monkeypatch.delattr(runs, "train")
+    monkeypatch.delattr(ladder, "train")
     sizes = [1, 2, 4, 10, 20, 40, 46, 48]
     found = find_latent_size("uniform", max_error=4.5, latent_dims=sizes, lipschitz=0.1001)
     assert (found.latent_dim, found.model, found.scale) == (None, None, "none")

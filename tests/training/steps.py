@@ -10,6 +10,7 @@ from aebound.training.step import Settings, Weights, optimiser
 ROWS = np.random.default_rng(0).random((60, 16), np.float32)
 # Four devices cannot share it evenly.
 BATCH = 30
+BETAS = (0.9, 0.99)
 
 
 def step_arguments(method, network="dense", lipschitz=None):
@@ -23,8 +24,8 @@ def step_arguments(method, network="dense", lipschitz=None):
     # At the start some layers are zero, and hide the gradients of the others.
     params = jax.tree.map(lambda w: w + rng.normal(0, 0.05, w.shape).astype("f"), model.variables["params"])
     weights = Weights(params, prepared.extra)
-    shapes = jax.eval_shape(optimiser(0.99).init, weights)
-    return (shape, method, 0.99), (
+    shapes = jax.eval_shape(optimiser(BETAS).init, weights)
+    return (shape, method, BETAS), (
         weights,
         jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes),
         model.variables["constants"],

@@ -46,12 +46,6 @@ def test_early_stopping_returns_the_best_weights_seen():
     assert trained.kept_at == pytest.approx(np.argmin(seen) / 10)
 
 
-def test_stopping_after_a_share_replays_the_longer_run():
-    checks = []
-    fit(Vanilla(), hooks=[checks.append])
-    assert same(fit(Vanilla(), replace(SCHEDULE, stop_after=0.3), validation=None), checks[2])
-
-
 def test_a_limit_on_k_holds_at_every_check_and_is_used():
     checks = []
     trained = fit(Vanilla(), model=start(lipschitz=0.5), hooks=[checks.append])

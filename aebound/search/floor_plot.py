@@ -1,4 +1,4 @@
-"""Errors and floors against the latent size."""
+"""Floors against the latent size."""
 
 from __future__ import annotations
 
@@ -14,61 +14,20 @@ from aebound.search.figures import (
     BLUE,
     ERROR_LABEL,
     GREEN,
-    GREY,
     ORANGE,
     PURPLE,
     RED,
     gaps_for_none,
+    legend_below,
     new_figure,
     size_axis,
     style,
     value_axis,
 )
-from aebound.search.report import SizeReport, percent
+from aebound.search.report import percent
 
 if TYPE_CHECKING:
     from aebound.search.floor_report import FloorReport
-
-
-def plot_sizes(report: SizeReport) -> Figure:
-    """The floor, PCA's error and the trained error at each size, with the target and the answer."""
-    figure = new_figure()
-    axes = figure.subplots()
-    results = report.sizes
-    sizes = [result.latent_dim for result in results]
-    errors, pca_errors = [result.error for result in results], [result.pca_error for result in results]
-    floors = [result.floor for result in results]
-
-    limit = report.enforced_lipschitz
-    label = "PCA" if limit is None else "PCA, not held to K"
-    axes.plot(sizes, pca_errors, ".-", color=GREY, markersize=4, label=label)
-    if any(error is not None for error in errors):
-        axes.plot(sizes, gaps_for_none(errors), ".-", color=BLUE, linewidth=2, label="trained network")
-    if tuned := [result for result in results if result.tuned_at == result.latent_dim]:
-        places = [result.latent_dim for result in tuned], gaps_for_none([result.error for result in tuned])
-        axes.plot(*places, "D", color=BLUE, markersize=6, label="fine-tuned for its size")
-    label = "floor at each network's K" if limit is None else f"floor at K = {limit:g}"
-    _draw_by_kind(axes, sizes, floors, [result.floor_kind for result in results], label)
-    _draw_target(axes, report.max_error, report.keep)
-    title = "No size reaches the target"
-    if report.latent_dim is not None and report.latent_dim_range is not None:
-        title = f"Latent size {report.latent_dim} is the smallest that reaches the target"
-        low, high = report.latent_dim_range
-        if low < high:
-            axes.axvspan(
-                low, high, color=RED, alpha=0.1, linewidth=0, label=f"plausible sizes, {low} to {high}"
-            )
-        answer = f"answer: {report.latent_dim}"
-        axes.plot(
-            report.latent_dim, gaps_for_none([report.error]), "*", color=RED, markersize=15, label=answer
-        )
-
-    style(axes, title, "latent size", f"test {ERROR_LABEL}")
-    size_axis(axes, sizes)
-    value_axis(axes, [*filter(None, (*errors, *pca_errors, *floors)), report.max_error], report.max_error)
-    _add_kept_axis(axes, report.total_variance)
-    _legend(figure)
-    return figure
 
 
 def plot_floors(report: FloorReport) -> Figure:
@@ -103,7 +62,7 @@ def plot_floors(report: FloorReport) -> Figure:
         value_axis(row[-1], positive, min(positive, default=0))
     for axes in row:
         size_axis(axes, sizes)
-    _legend(figure)
+    legend_below(figure)
     return figure
 
 
@@ -154,7 +113,3 @@ def _add_kept_axis(axes: Axes, variance: float | None) -> None:
         )
         kept.yaxis.set_major_formatter(PercentFormatter(1))
     kept.set_ylabel("variance kept")
-
-
-def _legend(figure: Figure) -> None:
-    figure.legend(loc="outside lower center", ncols=3, frameon=False, fontsize=9)

@@ -1,0 +1,134 @@
+"""The training behind a search: one network goes down the rungs, and other sizes branch from them."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from aebound.estimator.fitting import FitOptions
+from aebound.methods.vanilla import Vanilla
+from aebound.models import Architecture, Model, initial_model
+from aebound.search.folds import Folds, Point
+from aebound.training import (
+    Hook,
+    RowSource,
+    Schedule,
+    Source,
+    StreamSource,
+    Trained,
+    plan_rung,
+    plan_schedules,
+    regularised,
+    train,
+    train_together,
+)
+from aebound.training.rungs import path_to
+
+Progress = Callable[[str, float], None]
+
+
+class Ladder:
+    """A size's network depends on the rungs above it and on nothing else, whatever was trained before.
+
+    Every rung trains one network for each fold. Under cross-validation the last trains on all their rows.
+    """
+
+    def __init__(
+        self, folds: Folds, options: FitOptions, progress: Progress, checkpoints: Path | None
+    ) -> None:
+        self.folds, self.options, self.progress, self.checkpoints = folds, options, progress, checkpoints
+        prepared = folds.prepared
+        # Under a limit on K, units beyond the data's rank still widen the decoder's reach.
+        self.widest = prepared.rows.shape[1] if options.lipschitz else folds.pca.rank
+        self.notes: list[str] = []
+        self._sources: list[Source]
+        if prepared.windows is None:
+            whole = RowSource(prepared.rows)
+            self._sources = [whole.subset(training) for training, _ in prepared.folds]
+            self._sources += [whole] * folds.crossed
+        else:
+            self._sources = [StreamSource(prepared.windows)]
+        self._rows = min(map(len, self._sources))
+        self._points: dict[int, Point] = {}
+        # In the free box and at the top's width, as training goes on from them.
+        self._models: dict[int, list[Model]] = {}
+        self._label, self._done, self._expected = "Training", 0, 1
+
+    def at(self, size: int) -> Point:
+        if size not in self._points:
+            self._trained(size)
+        return self._points[size]
+
+    def expect(self, sizes: list[int]) -> None:
+        """Start a progress bar for these sizes, with room for one more."""
+        ahead = {rung for size in sizes for rung in self._path(size)} - self._points.keys()
+        self._label = f"Training sizes up to {max(sizes)}"
+        self._done, self._expected = 0, sum(self._schedule(size).steps for size in [*ahead, max(sizes)])
+
+    def release(self, *, but_below: Iterable[int]) -> None:
+        """Free the folds' networks, except those that the next sizes below these would start from."""
+        kept = {rung for size in but_below for rung in self._path(size)[-2:]}
+        self._models = {size: models for size, models in self._models.items() if size in kept}
+
+    def _trained(self, size: int) -> list[Model]:
+        if size in self._models:
+            return self._models[size]
+        if above := self._path(size)[-2:-1]:
+            starts = [model.closed(size) for model in self._trained(above[0])]
+            left = self._points[above[0]].error
+        else:
+            starts, left = self._untrained(size), float(self.folds.pca_errors(size).mean())
+        schedule = self._regularised(self._schedule(size), starts[0], size, left)
+        seed = int(np.random.SeedSequence([self.options.seed, size]).generate_state(1)[0])
+
+        def fit(start: Model, source: Source, hook: Hook) -> Trained:
+            return train(
+                start, Vanilla(), source, schedule, seed=seed, hooks=[hook], checkpoints=self.checkpoints
+            )
+
+        def show(share: float) -> None:
+            self.progress(self._label, min(1, (self._done + share * schedule.steps) / self._expected))
+
+        runs = [partial(fit, *pair) for pair in zip(starts, self._sources, strict=True)]
+        fitted = train_together(runs, starts[0].architecture, show)
+        self._done += schedule.steps
+        self.notes = list(dict.fromkeys([*self.notes, *(note for each in fitted for note in each.notes)]))
+        models = self._models[size] = [each.model for each in fitted]
+        self._points[size] = self.folds.measured(size, models)
+        return models
+
+    def _path(self, size: int) -> list[int]:
+        # The sigmoid network's hidden widths follow its size, so it has no rung to inherit from.
+        own = self._architecture(size)
+        path = path_to(size, self.widest)
+        return [rung for rung in path if replace(self._architecture(rung), latent_dim=size) == own]
+
+    def _architecture(self, size: int) -> Architecture:
+        data = self.folds.prepared.data
+        return self.options.architecture(data.row_count, data.feature_shape, size)
+
+    def _untrained(self, size: int) -> list[Model]:
+        options = self.options
+        start = partial(
+            initial_model, self._architecture(size), seed=options.seed, lipschitz=options.lipschitz
+        )
+        return [start(rows, pca=pca) for rows, pca in self.folds.fits()]
+
+    def _schedule(self, size: int) -> Schedule:
+        architecture = self._architecture(size)
+        on_ladder = size <= self.widest and architecture.network in ("dense", "conv")
+        if on_ladder:
+            plan = plan_rung(architecture, self._rows, self.widest)
+        else:
+            plan = plan_schedules(architecture, self._rows)[-1]
+        return plan.lasting(math.ceil(self.options.effort * plan.steps))
+
+    def _regularised(self, schedule: Schedule, model: Model, size: int, left: float) -> Schedule:
+        if not schedule.weight_decay:
+            return schedule
+        deviation = math.sqrt(left / max(1, self.folds.pca.rank - size))
+        residual = deviation / float(model.variables["constants"]["score_scale"])
+        return regularised(schedule, self._rows, left / (self.folds.pca_curve[0] or 1), residual)
