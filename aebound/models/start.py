@@ -17,8 +17,8 @@ from aebound.models.networks import build_network
 _FREE_BOX = 16
 # A looser limit on K binds no trainable network, and may not fit in float32.
 _LARGEST_LIMIT = 1e30
-# An output is clipped at a column's least or greatest value if this share of the rows sits exactly there.
-_PILE_UP = 0.05
+# Values pile up at one end of a column if this share of them lies within `_END` of its range.
+_PILE_UP, _END = 0.05, 0.02
 _KEEPS_NO_SHAPE = {
     "sigmoid": "whose box of side 1 leaves no room to keep distances",
     "pca": "which is linear and so unfolds nothing",
@@ -132,9 +132,12 @@ def _constants(
 def _output_limits(rows: np.ndarray, *, clip: bool) -> tuple[np.ndarray, np.ndarray]:
     """Where values pile up, as at a blank pixel, the limit is real and clipping to it lowers the error."""
     sample = rows[:: -(-len(rows) // 4096)]
+    low, high = rows.min(axis=0), rows.max(axis=0)
+    end = _END * (high - low)
+    at_low, at_high = (sample <= low + end).sum(axis=0), (sample >= high - end).sum(axis=0)
 
-    def limit(extreme: np.ndarray, otherwise: float) -> np.ndarray:
-        piled = np.count_nonzero(sample == extreme, axis=0) >= max(3, _PILE_UP * len(sample))
-        return np.where(piled & clip, extreme, otherwise)
+    def piled(here: np.ndarray, opposite: np.ndarray) -> np.ndarray:
+        # A pixel that is nearly always blank still has a limit where it is not.
+        return clip & (here >= np.maximum(3, _PILE_UP * (len(sample) - opposite)))
 
-    return limit(rows.min(axis=0), -np.inf), limit(rows.max(axis=0), np.inf)
+    return np.where(piled(at_low, at_high), low, -np.inf), np.where(piled(at_high, at_low), high, np.inf)

@@ -6,9 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
+from aebound.data.blocks import row_blocks, sample_rows
 from aebound.estimate.pca import Pca, at_size
 from aebound.estimator.rows import PreparedRows
 from aebound.models import Model
+
+_BOX_SAMPLE = 8000
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,9 +56,23 @@ class Folds:
 
     def measured(self, size: int, models: Sequence[Model]) -> Point:
         """Score a model for each of `fits`, in the tight box in which it would be returned."""
-        boxed = [model.tightened(rows) for model, (rows, _) in zip(models, self.fits(), strict=True)]
+        boxed = [
+            model.tightened(rows if self.crossed else self.box_rows)
+            for model, (rows, _) in zip(models, self.fits(), strict=True)
+        ]
         errors = [model.row_errors(rows) for model, rows in zip(boxed, self.validation, strict=False)]
         return Point(size, np.concatenate(errors), boxed[-1])
+
+    @cached_property
+    def box_rows(self) -> np.ndarray:
+        """The training rows that a box must hold: all, or of many a sample and those furthest out."""
+        rows = self.prepared.training
+        if len(rows) <= 2 * _BOX_SAMPLE:
+            return rows
+        mean = self.pca.mean.astype(rows.dtype)
+        distances = [np.linalg.norm(rows[block] - mean, axis=1) for block in row_blocks(rows)]
+        furthest = np.argsort(np.concatenate(distances))[-_BOX_SAMPLE // 8 :]
+        return rows[np.union1d(sample_rows(len(rows), _BOX_SAMPLE), furthest)]
 
     def pca_errors(self, size: int) -> np.ndarray:
         """Each validation row's error. Size 0 predicts the mean."""

@@ -13,6 +13,7 @@ from aebound.methods.vanilla import Vanilla
 from aebound.models import Architecture, Model, initial_model
 from aebound.search.folds import Folds, Point
 from aebound.training import (
+    Above,
     Hook,
     RowSource,
     Schedule,
@@ -21,11 +22,10 @@ from aebound.training import (
     Trained,
     plan_rung,
     plan_schedules,
-    regularised,
     train,
     train_together,
 )
-from aebound.training.rungs import path_to
+from aebound.training.rungs import ladder_top, path_to
 
 Progress = Callable[[str, float], None]
 
@@ -53,7 +53,7 @@ class Ladder:
             self._sources = [StreamSource(prepared.windows)]
         self._rows = min(map(len, self._sources))
         self._points: dict[int, Point] = {}
-        # In the free box and at the top's width, as training goes on from them.
+        # In the free box and with their closed units, as training goes on from them.
         self._models: dict[int, list[Model]] = {}
         self._label, self._done, self._expected = "Training", 0, 1
 
@@ -76,12 +76,12 @@ class Ladder:
     def _trained(self, size: int) -> list[Model]:
         if size in self._models:
             return self._models[size]
-        if above := self._path(size)[-2:-1]:
-            starts = [model.closed(size) for model in self._trained(above[0])]
-            left = self._points[above[0]].error
+        if path := self._path(size)[:-1]:
+            starts = [_cut(model, size) for model in self._trained(path[-1])]
+            above = self._points[path[-1]]
         else:
-            starts, left = self._untrained(size), float(self.folds.pca_errors(size).mean())
-        schedule = self._regularised(self._schedule(size), starts[0], size, left)
+            starts, above = self._untrained(size), Point(size, self.folds.pca_errors(size))
+        schedule, expected = self._schedule(size, self._shown_by(above, size)), self._schedule(size).steps
         seed = int(np.random.SeedSequence([self.options.seed, size]).generate_state(1)[0])
 
         def fit(start: Model, source: Source, hook: Hook) -> Trained:
@@ -90,11 +90,11 @@ class Ladder:
             )
 
         def show(share: float) -> None:
-            self.progress(self._label, min(1, (self._done + share * schedule.steps) / self._expected))
+            self.progress(self._label, min(1, (self._done + share * expected) / self._expected))
 
         runs = [partial(fit, *pair) for pair in zip(starts, self._sources, strict=True)]
         fitted = train_together(runs, starts[0].architecture, show)
-        self._done += schedule.steps
+        self._done += expected
         self.notes = list(dict.fromkeys([*self.notes, *(note for each in fitted for note in each.notes)]))
         models = self._models[size] = [each.model for each in fitted]
         self._points[size] = self.folds.measured(size, models)
@@ -117,18 +117,25 @@ class Ladder:
         )
         return [start(rows, pca=pca) for rows, pca in self.folds.fits()]
 
-    def _schedule(self, size: int) -> Schedule:
+    def _schedule(self, size: int, above: Above | None = None) -> Schedule:
         architecture = self._architecture(size)
-        on_ladder = size <= self.widest and architecture.network in ("dense", "conv")
-        if on_ladder:
-            plan = plan_rung(architecture, self._rows, self.widest)
+        if size <= self.widest and architecture.network in ("dense", "conv"):
+            plan = plan_rung(architecture, self._rows, self.widest, above or Above())
         else:
             plan = plan_schedules(architecture, self._rows)[-1]
         return plan.lasting(math.ceil(self.options.effort * plan.steps))
 
-    def _regularised(self, schedule: Schedule, model: Model, size: int, left: float) -> Schedule:
-        if not schedule.weight_decay:
-            return schedule
-        deviation = math.sqrt(left / max(1, self.folds.pca.rank - size))
-        residual = deviation / float(model.variables["constants"]["score_scale"])
-        return regularised(schedule, self._rows, left / (self.folds.pca_curve[0] or 1), residual)
+    def _shown_by(self, above: Point, size: int) -> Above:
+        pca, variance = self.folds.pca, self.folds.pca_curve[0]
+        if not above.error or not variance:
+            return Above()
+        components = self._architecture(size).components or pca.rank
+        residual = above.error / max(1, pca.rank - size) / (pca.variances[:components].sum() / components)
+        gain = self.folds.pca_errors(above.size).mean() / above.error
+        return Above(float(above.error / variance), math.sqrt(residual), float(gain))
+
+
+def _cut(model: Model, size: int) -> Model:
+    """Closed units cost as much as open ones, but each new width compiles. So a ladder has two widths."""
+    narrow = ladder_top(size) // 4
+    return (model.first_units(narrow) if size <= narrow < model.latent_dim else model).closed(size)

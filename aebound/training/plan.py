@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,7 +16,7 @@ _FEW_ROWS = 10_000
 _FEW_COLUMNS = 32
 # A whole ladder is as long as this many single trainings, up to a limit where steps are costly.
 _LADDER_TRAININGS = 3
-_MOST_LADDER_STEPS = 10_000
+_MOST_LADDER_STEPS = 10_500
 
 
 def plan_architecture(
@@ -41,8 +42,8 @@ def plan_architecture(
     encoder: tuple[int, ...] = (width, width)
     decoder = encoder
     if rows >= 20_000 and features >= 2 * width and not constrained:
-        # The last hidden layer limits the directions of the correction. Enforcing K costs its width cubed.
-        encoder, decoder = (width, width, width), (width, width, 3 * width // 2)
+        # Many wide rows repay a third layer, unless a limit on K has to be shared out among the layers.
+        encoder, decoder = (3 * width // 2, width // 2, width // 2), (width,) * 3
     channels: tuple[int, ...] = ()
     if network == "conv":
         if len(feature_shape) not in (2, 3) or min(feature_shape[:2]) < 4:
@@ -78,7 +79,9 @@ def plan_schedules(architecture: Architecture, rows: int) -> list[Schedule]:
     schedule = Schedule(
         steps=steps,
         batch_size=batch_size,
-        learning_rate=0.01 * math.sqrt(256 / max((256, *architecture.decoder))),
+        learning_rate=0.02
+        * math.sqrt(256 / max((256, *architecture.decoder)))
+        / max(2, len(architecture.decoder)),
         steps_per_check=math.ceil(steps / _CHECKS),
         patience=_CHECKS // 2,
     )
@@ -91,32 +94,40 @@ def plan_schedules(architecture: Architecture, rows: int) -> list[Schedule]:
     return [replace(schedule, weight_decay=decay, noise=0.2), replace(schedule, weight_decay=decay / 10)]
 
 
-def plan_rung(architecture: Architecture, rows: int, widest: int) -> Schedule:
+class Above(NamedTuple):
+    """What the held-out rows showed on the rung above, or for PCA at the top.
+
+    Attributes:
+        lost: The share of their variance that was left.
+        residual: Its deviation in each direction outside the code, in the units of `Schedule.noise`.
+        gain: PCA's error as a multiple of the network's.
+    """
+
+    lost: float = 0.0
+    residual: float = 0.0
+    gain: float = 1.0
+
+
+def plan_rung(architecture: Architecture, rows: int, widest: int, above: Above) -> Schedule:
     """The run that takes a ladder to the architecture's size, on data whose largest rung is `widest`."""
 
     def weight(size: int) -> float:
-        # The last few units have the most to fold into them.
-        return max(1, math.sqrt(4 / size))
+        # The last unit has the most to fold into it.
+        return max(1, math.sqrt(2 / size))
 
     alone = plan_schedules(architecture, rows)[-1]
     total = _LADDER_TRAININGS * alone.steps
     if architecture.input_dim > _FEW_COLUMNS:
         total = min(total, _MOST_LADDER_STEPS)
     share = weight(architecture.latent_dim) / sum(map(weight, rungs(1, widest)))
-    steps = min(alone.steps, math.ceil(share * total))
+    # Far below PCA's error, what is left is the optimiser's imprecision, which only a longer run removes.
+    steps = min(alone.steps, math.ceil(share * total * max(1, above.gain / 5)))
     # Less momentum suits short runs.
-    return replace(alone, steps=steps, steps_per_check=math.ceil(steps / 4), betas=(0.8, 0.99))
-
-
-def regularised(schedule: Schedule, rows: int, lost: float, residual: float) -> Schedule:
-    """Regularise a rung by what the one above it left unexplained, which is what few rows would overfit.
-
-    Args:
-        lost: The share of the held-out rows' variance that was left.
-        residual: Its deviation in each direction outside the code, in the units of `Schedule.noise`.
-    """
-    scarcity = min(1, 3000 / rows)
-    # Where most is lost, the network is short of room, and strong decay would take more away.
-    decay = min(8 * lost, 0.6 * math.sqrt(0.1 / max(0.1, lost)))
-    noise = residual * scarcity**2 if rows < _FEW_ROWS else 0.0
-    return replace(schedule, weight_decay=decay * scarcity**0.5, noise=noise)
+    rung = replace(alone, steps=steps, steps_per_check=math.ceil(steps / 4), betas=(0.8, 0.99))
+    if architecture.constrained:
+        return rung
+    # What the rung above could not explain is what few rows would be overfitted on. Where that is most of
+    # the variance, the network is short of room instead, and strong decay would take more away.
+    decay = 0.6 * math.sqrt(min(above.lost / 0.1, 0.1 / max(0.1, above.lost)))
+    noise = above.residual * min(1, 3000 / rows) ** 2 if rows < _FEW_ROWS else 0.0
+    return replace(rung, weight_decay=decay * min(1, 25 * widest / rows), noise=noise)
