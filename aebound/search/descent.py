@@ -16,14 +16,14 @@ _GUESSES_BEFORE_BISECTING = 3
 
 def descend(curve: Curve, ladder: Ladder, sizes: Sequence[int], *, listed: bool, answer_only: bool) -> None:
     """Fill `curve`, so that its answer is the smallest of the ascending `sizes` that meets the target."""
-    trains = ladder.options.network != "pca" or not curve.with_pca
 
     def measure(size: int) -> None:
-        curve.add(size, ladder.at(size) if trains else None)
+        curve.add(size, ladder.at(size))
         ladder.release(but_below=[size, curve.answer or size])
 
     def clearly_fails(size: int, above: int) -> bool:
-        rose = not trains or ladder.at(size).error > _CLEAR_RISE * ladder.at(above).error
+        own, upper = ladder.at(size), ladder.at(above)
+        rose = own is None or (upper is not None and own.error > _CLEAR_RISE * upper.error)
         return rose and curve.points[size].error > curve.max_error + curve.margin(size)
 
     shown = sizes if listed and len(sizes) <= _SHORT_LIST else _one_for_each_rung(sizes, ladder.widest)

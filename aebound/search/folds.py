@@ -12,6 +12,7 @@ from aebound.estimator.rows import PreparedRows
 from aebound.models import Model
 
 _BOX_SAMPLE = 8000
+_ROUNDING = 1e-10
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,18 +49,15 @@ class Folds:
         ]
 
     def fits(self) -> Iterator[tuple[np.ndarray, Pca]]:
-        """The training rows and their PCA: of each fold, if there are several, and last of them all."""
+        """The rows for a box, and PCA: of each fold, if there are several, and last of all training rows."""
         if self.crossed:
             for (training, _), pca in zip(self.prepared.folds, self.pcas, strict=True):
                 yield self.prepared.rows[training], pca
-        yield self.prepared.training, self.pca
+        yield self.box_rows, self.pca
 
     def measured(self, size: int, models: Sequence[Model]) -> Point:
         """Score a model for each of `fits`, in the tight box in which it would be returned."""
-        boxed = [
-            model.tightened(rows if self.crossed else self.box_rows)
-            for model, (rows, _) in zip(models, self.fits(), strict=True)
-        ]
+        boxed = [model.tightened(rows) for model, (rows, _) in zip(models, self.fits(), strict=True)]
         errors = [model.row_errors(rows) for model, rows in zip(boxed, self.validation, strict=False)]
         return Point(size, np.concatenate(errors), boxed[-1])
 
@@ -88,6 +86,10 @@ class Folds:
         """False for data so large in both directions that only the leading components were found."""
         errors = self.pca.row_errors(self.prepared.training[:100]).sum(axis=1)
         return bool(errors[-1] <= 1e-6 * errors[0])
+
+    def pca_is_exact(self, size: int) -> bool:
+        """Whether all that it leaves of the validation rows is rounding."""
+        return bool(at_size(self.pca_curve, size) <= _ROUNDING * self.pca_curve[0])
 
     def pca_size(self, max_error: float) -> int | None:
         passing = np.flatnonzero(self.pca_curve[1:] <= max_error)

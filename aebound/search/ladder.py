@@ -57,16 +57,20 @@ class Ladder:
         self._models: dict[int, list[Model]] = {}
         self._label, self._done, self._expected = "Training", 0, 1
 
-    def at(self, size: int) -> Point:
-        if size not in self._points:
+    def at(self, size: int) -> Point | None:
+        """None where no network could improve on PCA."""
+        if size not in self._points and self._path(size):
             self._trained(size)
-        return self._points[size]
+        return self._points.get(size)
 
     def expect(self, sizes: list[int]) -> None:
         """Start a progress bar for these sizes, with room for one more."""
         ahead = {rung for size in sizes for rung in self._path(size)} - self._points.keys()
         self._label = f"Training sizes up to {max(sizes)}"
-        self._done, self._expected = 0, sum(self._schedule(size).steps for size in [*ahead, max(sizes)])
+        self._done, self._expected = (
+            0,
+            sum(self._schedule(size).steps for size in [*ahead, max(ahead, default=1)]),
+        )
 
     def release(self, *, but_below: Iterable[int]) -> None:
         """Free the folds' networks, except those that the next sizes below these would start from."""
@@ -77,11 +81,18 @@ class Ladder:
         if size in self._models:
             return self._models[size]
         if path := self._path(size)[:-1]:
-            starts = [_cut(model, size) for model in self._trained(path[-1])]
-            above = self._points[path[-1]]
+            models, point = [_cut(model, size) for model in self._trained(path[-1])], self._points[path[-1]]
         else:
-            starts, above = self._untrained(size), Point(size, self.folds.pca_errors(size))
-        schedule, expected = self._schedule(size, self._shown_by(above, size)), self._schedule(size).steps
+            models, point = self._untrained(size), Point(size, self.folds.pca_errors(size))
+        steps = 0
+        # A rung is run again if its own result shows that it was far too short.
+        while (schedule := self._schedule(size, self._shown_by(point, size))).steps > 2 * steps:
+            models = self._run(models, size, schedule, 0 if steps else self._schedule(size).steps)
+            point, steps = self.folds.measured(size, models), schedule.steps
+        self._models[size], self._points[size] = models, point
+        return models
+
+    def _run(self, starts: list[Model], size: int, schedule: Schedule, expected: int) -> list[Model]:
         seed = int(np.random.SeedSequence([self.options.seed, size]).generate_state(1)[0])
 
         def fit(start: Model, source: Source, hook: Hook) -> Trained:
@@ -96,14 +107,16 @@ class Ladder:
         fitted = train_together(runs, starts[0].architecture, show)
         self._done += expected
         self.notes = list(dict.fromkeys([*self.notes, *(note for each in fitted for note in each.notes)]))
-        models = self._models[size] = [each.model for each in fitted]
-        self._points[size] = self.folds.measured(size, models)
-        return models
+        return [each.model for each in fitted]
 
     def _path(self, size: int) -> list[int]:
+        path = path_to(size, self.widest)
+        if self.options.lipschitz is None:
+            path = [
+                rung for rung in path if self.options.network != "pca" and not self.folds.pca_is_exact(rung)
+            ]
         # The sigmoid network's hidden widths follow its size, so it has no rung to inherit from.
         own = self._architecture(size)
-        path = path_to(size, self.widest)
         return [rung for rung in path if replace(self._architecture(rung), latent_dim=size) == own]
 
     def _architecture(self, size: int) -> Architecture:

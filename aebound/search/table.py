@@ -31,7 +31,7 @@ def tested(point: Point, folds: Folds) -> Tested:
     prepared, model = folds.prepared, point.network
     if model is None:
         linear = plan_architecture("pca", prepared.data.row_count, prepared.data.feature_shape, point.size)
-        model = initial_model(linear, prepared.training, seed=0, pca=folds.pca).tightened(folds.box_rows)
+        model = initial_model(linear, folds.box_rows, seed=0, pca=folds.pca).tightened(folds.box_rows)
     return Tested(model.first_units(point.size), model.row_errors(prepared.test))
 
 

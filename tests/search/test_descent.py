@@ -7,7 +7,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from aebound.estimator.fitting import FitOptions
 from aebound.estimator.rows import prepare_rows
 from aebound.search.curve import Curve
 from aebound.search.descent import descend
@@ -24,7 +23,6 @@ EVERY = list(range(1, WIDEST + 1))
 def searched(gain, keep, sizes=EVERY, answer_only=False):
     """The networks' errors are `gain(size)` times PCA's."""
     ladder = SimpleNamespace(
-        options=FitOptions(),
         widest=WIDEST,
         at=lambda size: Point(size, gain(size) * FOLDS.pca_errors(size), network="made up"),
         expect=lambda sizes: None,
