@@ -14,6 +14,7 @@ from aebound.training.schedule import Schedule
 _CHECKS = 20
 _FEW_ROWS = 10_000
 _FEW_COLUMNS = 32
+_FEW_UNITS = 8
 # A whole ladder is as long as this many single trainings, up to a limit where steps are costly.
 _LADDER_TRAININGS = 3
 _MOST_LADDER_STEPS = 10_500
@@ -130,4 +131,7 @@ def plan_rung(architecture: Architecture, rows: int, widest: int, above: Above) 
     # the variance, the network is short of room instead, and strong decay would take more away.
     decay = 0.6 * math.sqrt(min(above.lost / 0.1, 0.1 / max(0.1, above.lost)))
     noise = above.residual * min(1, 3000 / rows) ** 2 if rows < _FEW_ROWS else 0.0
+    if architecture.latent_dim <= _FEW_UNITS:
+        # A strongly curved set has to fold into few units, and more noise finds better folds.
+        noise *= min(2, max(1, above.gain / 2.5))
     return replace(rung, weight_decay=decay * min(1, 25 * widest / rows), noise=noise)
