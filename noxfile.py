@@ -1,8 +1,11 @@
 """`nox` runs the linter, the type checker and the tests, each in an environment that it sets up."""
 
+from pathlib import Path
+
 import nox
 
 nox.options.default_venv_backend = "uv|virtualenv"
+PYTHON = Path(__file__).with_name(".python-version").read_text().strip()
 
 
 @nox.session
@@ -18,7 +21,7 @@ def types(session):
     session.run("mypy")
 
 
-@nox.session
+@nox.session(python=PYTHON)
 def tests(session):
     session.install("-e", ".[test,tfds]", env={"UV_COMPILE_BYTECODE": "1"})
     # A file's tests share compiled functions, so they stay in one process.

@@ -160,7 +160,7 @@ def _approximate_peak(input_dim: Array, latent_dim: Array, lipschitz: Array, ent
     # The factor is negative long before the cap, which only keeps expm1 finite.
     growth = jnp.expm1(jnp.minimum(ratio * jax.nn.softplus(z), 40))
     factor = 2 * (equation.left_slope - ratio * growth)
-    return _point(z, factor, input_dim, latent_dim, lipschitz, entropy)
+    return _point(z, jnp.asarray(factor), input_dim, latent_dim, lipschitz, entropy)
 
 
 @jax.custom_jvp

@@ -68,7 +68,7 @@ class _Pieces(NamedTuple):
     gaussian_entropy: Array
     rest: Array
 
-    def take(self, index: Array) -> "_Pieces":
+    def take(self, index: Array) -> _Pieces:
         def pick(field: Array) -> Array:
             field = jnp.expand_dims(field, range(index.ndim + 1 - field.ndim))
             return jnp.take_along_axis(field, index[..., None], axis=-1)[..., 0]

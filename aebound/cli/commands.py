@@ -81,7 +81,7 @@ def size(
     coordinator: o.Coordinator = None,
     hosts: o.Hosts = None,
     host: o.Host = None,
-    reading: "ReadOptions",
+    reading: ReadOptions,
 ) -> None:
     """Find the smallest latent size that meets a target.
 
@@ -155,7 +155,7 @@ def floor(
     split: o.Split = "auto",
     keep_outliers: o.KeepOutliers = False,
     seed: o.Seed = 0,
-    reading: "ReadOptions",
+    reading: ReadOptions,
 ) -> None:
     """Show the error that no autoencoder goes below, without training.
 
@@ -242,7 +242,7 @@ def train(
     coordinator: o.Coordinator = None,
     hosts: o.Hosts = None,
     host: o.Host = None,
-    reading: "ReadOptions",
+    reading: ReadOptions,
 ) -> None:
     """Train an autoencoder of one latent size.
 
@@ -309,7 +309,7 @@ def encode(
     ] = False,
     force: o.Force = False,
     json: o.Json = False,
-    reading: "ReadOptions",
+    reading: ReadOptions,
 ) -> None:
     """Turn rows into codes, with a saved model.
 
@@ -334,7 +334,7 @@ def decode(
     out: o.OutFile,
     force: o.Force = False,
     json: o.Json = False,
-    reading: "ReadOptions",
+    reading: ReadOptions,
 ) -> None:
     """Turn codes back into rows, in the data's own units and columns."""
     from aebound.cli import destinations, views
@@ -366,9 +366,7 @@ def _join(coordinator: str | None, hosts: int | None, host: int | None) -> None:
     join_hosts(coordinator, hosts, host)
 
 
-def _read(
-    data: str, test: str | None, reading: "ReadOptions", progress: Any
-) -> "tuple[Dataset, Dataset | None]":
+def _read(data: str, test: str | None, reading: ReadOptions, progress: Any) -> tuple[Dataset, Dataset | None]:
     from aebound.data import read_data
     from aebound.estimator.schema import Schema
 

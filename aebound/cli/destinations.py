@@ -31,7 +31,7 @@ class Results:
     force: bool
 
     @classmethod
-    def checked(cls, path: Path | None, names: tuple[str, ...], force: bool) -> "Results | None":
+    def checked(cls, path: Path | None, names: tuple[str, ...], force: bool) -> Results | None:
         if path is None:
             return None
         results = cls(path.expanduser(), names, force)
@@ -45,8 +45,8 @@ class Results:
     def write(
         self,
         report: Mapping[str, Any],
-        figures: Mapping[str, "Figure"],
-        model: "Autoencoder | SizeReport | None" = None,
+        figures: Mapping[str, Figure],
+        model: Autoencoder | SizeReport | None = None,
         model_name: str = "the model",
     ) -> str:
         """Write a run's results, and return a sentence that lists them."""

@@ -1,6 +1,7 @@
 """The options that several commands share, each declared once."""
 
 import inspect
+from annotationlib import Format
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
@@ -149,7 +150,7 @@ def reads_data(command: Callable[..., None]) -> Callable[..., None]:
 
     own = [
         parameter
-        for parameter in inspect.signature(command).parameters.values()
+        for parameter in inspect.signature(command, annotation_format=Format.FORWARDREF).parameters.values()
         if parameter.name != "reading"
     ]
     shared = [

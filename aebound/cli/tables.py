@@ -3,14 +3,12 @@
 import math
 from collections.abc import Collection, Iterable, Sequence
 from itertools import zip_longest
-from typing import Any, TypeVar
+from typing import Any
 
 from rich import box
 from rich.table import Table
 
 from aebound.data.wording import rounded_percent
-
-Row = TypeVar("Row", bound=Any)
 
 _SHOW_ALL_UP_TO = 16
 _WORD_COLUMNS = ("kind", "its kind", "target")
@@ -54,7 +52,7 @@ def table(
     return result
 
 
-def around(rows: Sequence[Row], focus: Iterable[int | None]) -> list[Row]:
+def around[Row: Any](rows: Sequence[Row], focus: Iterable[int | None]) -> list[Row]:
     """The rows at both ends, at each doubling, at the `focus` sizes, and beside the first of those."""
     if len(rows) <= _SHOW_ALL_UP_TO:
         return list(rows)

@@ -1,7 +1,5 @@
 """Reports as text: what was read, a table, what the numbers mean, and last the answer."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager

@@ -1,7 +1,5 @@
 """Turn a table into a data set, once its features are chosen."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 import numpy as np

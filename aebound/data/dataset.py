@@ -1,7 +1,5 @@
 """What every source is read into."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 

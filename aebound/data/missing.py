@@ -23,14 +23,14 @@ class Gaps:
     rows: int = 0
     first: str = ""
 
-    def __add__(self, later: "Gaps") -> "Gaps":
+    def __add__(self, later: Gaps) -> Gaps:
         return Gaps(self.cells + later.cells, self.rows + later.rows, self.first or later.first)
 
     def as_arrays(self) -> dict[str, np.ndarray]:
         return {"gap counts": np.array([self.cells, self.rows]), "first gap": np.array(self.first)}
 
     @classmethod
-    def from_arrays(cls, arrays: dict[str, Any]) -> "Gaps":
+    def from_arrays(cls, arrays: dict[str, Any]) -> Gaps:
         cells, rows = arrays["gap counts"].tolist()
         return cls(cells, rows, str(arrays["first gap"]))
 

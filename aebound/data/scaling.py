@@ -1,7 +1,5 @@
 """Put features on comparable scales. Every figure that aebound reports is in these units."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -133,7 +131,7 @@ class Scaling:
 def _mean_and_deviation(values: np.ndarray, low: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     mean = low + sum((values[rows] - low).sum(axis=0) for rows in row_blocks(values)) / len(values)
     squares = sum(np.square(values[rows] - mean).sum(axis=0) for rows in row_blocks(values))
-    return mean, np.sqrt(squares / len(values))
+    return mean, np.sqrt(np.asarray(squares) / len(values))
 
 
 def _median_and_spread(values: np.ndarray, full_range: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -24,12 +24,12 @@ class StoredRows:
         weakref.finalize(self, file.close)
 
     @classmethod
-    def in_place(cls, path: Path, offset: int, dtype: np.dtype, width: int, rows: range) -> "StoredRows":
+    def in_place(cls, path: Path, offset: int, dtype: np.dtype, width: int, rows: range) -> StoredRows:
         record = np.dtype([("values", dtype, (width,))])
         return cls(path.open("rb", buffering=0), offset + rows.start * record.itemsize, record, rows)
 
     @classmethod
-    def copy(cls, dtype: np.dtype, width: int, rows: range) -> "StoredRows":
+    def copy(cls, dtype: np.dtype, width: int, rows: range) -> StoredRows:
         """A temporary file for `add` to fill. It has no name, so it goes when the program ends."""
         record = np.dtype([("values", dtype, (width,)), ("group", np.uint64), ("kept", bool)], align=True)
         return cls(tempfile.TemporaryFile(), 0, record, rows)

@@ -28,7 +28,7 @@ def suspect_notes(table: Table, features: list[int]) -> list[str]:
 
     notes = []
     for position in _still_suspect(table.numbers, sorted({features[0], *candidates})):
-        if finding := _finding(table.numbers[:, position], among_measurements):
+        if finding := _finding(table.numbers[:, position], bool(among_measurements)):
             what, could_group = finding
             label = table.labels[position]
             argument = column_argument(label, position)

@@ -1,7 +1,5 @@
 """A source as it was stored, before any column is chosen. Each format has one function that returns this."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """Write rows of numbers, with the identifiers that came with them."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager

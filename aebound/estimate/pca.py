@@ -27,7 +27,7 @@ class Pca:
     variances: np.ndarray
 
     @classmethod
-    def fit(cls, rows: np.ndarray, *, on_all_hosts: bool = False) -> "Pca":
+    def fit(cls, rows: np.ndarray, *, on_all_hosts: bool = False) -> Pca:
         """With `on_all_hosts`, every host makes this call with the same rows, and sums over its own share."""
         count, features = rows.shape
         mean = rows.mean(axis=0, dtype=np.float64)

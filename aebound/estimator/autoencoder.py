@@ -92,7 +92,7 @@ class Autoencoder(TransformerMixin, BaseEstimator):
         validation: Any = None,
         hooks: Sequence[Hook] = (),
         checkpoints: str | Path | None = None,
-    ) -> "Autoencoder":
+    ) -> Autoencoder:
         """Train on the rows of `X`. `y` is ignored. A large .npy or Parquet file is streamed.
 
         Args:
@@ -131,9 +131,7 @@ class Autoencoder(TransformerMixin, BaseEstimator):
         )
         return self.adopt(trained.model, scaling, data, (*notes, *trained.notes))
 
-    def adopt(
-        self, model: Model, scaling: Scaling, data: Dataset, notes: Sequence[str] = ()
-    ) -> "Autoencoder":
+    def adopt(self, model: Model, scaling: Scaling, data: Dataset, notes: Sequence[str] = ()) -> Autoencoder:
         """Become fitted with a model that was trained elsewhere on rows of `data`."""
         return self._become(adopted(model, scaling, data, notes, **self.get_params()))
 
@@ -170,7 +168,7 @@ class Autoencoder(TransformerMixin, BaseEstimator):
         """The error of predicting the training mean, summed over rows, so that parts of a file add up."""
         return self._baseline(self._scaled(X))
 
-    def narrowed(self, width: int) -> "Autoencoder":
+    def narrowed(self, width: int) -> Autoencoder:
         """An ordered model cut to its first `width` units: a fitted model with its own `lipschitz_`."""
         width = self._checked_width(width)
         saved = self._saved.narrowed(width)
@@ -213,7 +211,7 @@ class Autoencoder(TransformerMixin, BaseEstimator):
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
 
-    def _become(self, saved: Saved) -> "Autoencoder":
+    def _become(self, saved: Saved) -> Autoencoder:
         schema = saved.schema
         self.lipschitz_ = saved.model.lipschitz()
         self._saved, self.model_, self.scaling_, self.notes_ = saved, saved.model, saved.scaling, saved.notes

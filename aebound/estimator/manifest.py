@@ -43,7 +43,7 @@ class Manifest:
         self.ordered = [size for size, model in self.models.items() if model["parts"]["training"]["ordered"]]
 
     @classmethod
-    def from_json(cls, text: bytes) -> "Manifest":
+    def from_json(cls, text: bytes) -> Manifest:
         content = json.loads(text)
         if not isinstance(content, dict) or content.get("format") != _FORMAT:
             raise InputError(f"Its {MODEL_FILE} is not an aebound model.")

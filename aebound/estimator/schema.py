@@ -36,7 +36,7 @@ class Schema:
     reading: ReadOptions = UNSET
 
     @classmethod
-    def of(cls, data: Dataset, means: np.ndarray | None = None) -> "Schema":
+    def of(cls, data: Dataset, means: np.ndarray | None = None) -> Schema:
         """Until the training rows are known, the means are those of all rows."""
         means = data.values.mean(axis=0, dtype=np.float64) if means is None else means
         return cls(data.columns, data.ignored, data.feature_shape, means, data.reading)
@@ -104,9 +104,7 @@ class Schema:
         return {"reading": reading, "ignored": self.ignored, "columns": self.columns}
 
     @classmethod
-    def from_dict(
-        cls, saved: Mapping[str, Any], feature_shape: tuple[int, ...], means: np.ndarray
-    ) -> "Schema":
+    def from_dict(cls, saved: Mapping[str, Any], feature_shape: tuple[int, ...], means: np.ndarray) -> Schema:
         columns = None if saved["columns"] is None else tuple(map(str, saved["columns"]))
         if columns is not None and len(set(columns)) != len(means):
             raise ValueError(f"it names {counted(len(set(columns)), 'column')} for {len(means):,} features")

@@ -49,7 +49,7 @@ class Saved:
     distance_scale: float | None
     notes: tuple[str, ...]
 
-    def narrowed(self, width: int) -> "Saved":
+    def narrowed(self, width: int) -> Saved:
         parameters = {**self.parameters, "latent_dim": width}
         return replace(self, model=self.model.narrowed(width), parameters=parameters)
 

@@ -19,7 +19,7 @@ from aebound.models.networks import CODE_LAYERS, build_network
 
 _UNITS_PER_COMPILATION = 16
 # Only the model that was used last keeps its copy on the device: a search holds dozens of them.
-_latest_copy: WeakKeyDictionary["Model", tuple[Architecture, Any]] = WeakKeyDictionary()
+_latest_copy: WeakKeyDictionary[Model, tuple[Architecture, Any]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +73,7 @@ class Model:
         ]
         return self._gain() * certify(self.architecture, paths)
 
-    def tightened(self, rows: np.ndarray, *, cube: bool = False) -> "Model":
+    def tightened(self, rows: np.ndarray, *, cube: bool = False) -> Model:
         """The same model in the smallest box that holds these rows' codes with a margin, for a lower K.
 
         A `cube` has equal sides, so that codes in the unit box keep their distances up to one scale.
@@ -88,7 +88,7 @@ class Model:
         half_width = np.where(reach > 0, np.minimum(reach, self.sides / 2), self.sides / 2)
         return self.replacing("constants", half_width=half_width.astype(np.float32))
 
-    def narrowed(self, width: int) -> "Model":
+    def narrowed(self, width: int) -> Model:
         """The model that this one is at `width`, with the closed units removed."""
         params = jax.tree.map(np.array, self.variables["params"])
         if self.architecture.network == "sigmoid":
@@ -101,19 +101,19 @@ class Model:
                 layer["kernel"] *= gain
         return self.replacing("params", **params).first_units(width)
 
-    def closed(self, width: int) -> "Model":
+    def closed(self, width: int) -> Model:
         """The units past `width` held at the centre of the box. The shapes stay, so nothing compiles anew."""
         half_width = np.where(np.arange(self.latent_dim) < width, self.sides / 2, 0)
         return self.replacing("constants", half_width=half_width)
 
-    def first_units(self, width: int) -> "Model":
+    def first_units(self, width: int) -> Model:
         """The weights of the first units, as they are. This undoes `padded`."""
         if width == self.latent_dim:
             return self
         return self._resized(width, lambda values, axis: np.take(values, range(width), axis))
 
     @property
-    def padded(self) -> "Model":
+    def padded(self) -> Model:
         """The same function with a round number of units, so that nearby sizes share their compiled code.
 
         The added units have no weights and a box of no width, so training leaves them at 0.
@@ -128,7 +128,7 @@ class Model:
 
         return self._resized(self.latent_dim + added, pad)
 
-    def _resized(self, width: int, resize: Callable[[np.ndarray, int], np.ndarray]) -> "Model":
+    def _resized(self, width: int, resize: Callable[[np.ndarray, int], np.ndarray]) -> Model:
         """`resize` gets every array that has an axis of latent units, and that axis."""
         variables = jax.tree.map(np.asarray, self.variables)
         params, constants = variables["params"], variables["constants"]
@@ -140,7 +140,7 @@ class Model:
         constants["half_width"] = resize(constants["half_width"], 0)
         return Model(replace(self.architecture, latent_dim=width), variables)
 
-    def replacing(self, collection: str, **values: Any) -> "Model":
+    def replacing(self, collection: str, **values: Any) -> Model:
         return replace(
             self, variables={**self.variables, collection: {**self.variables[collection], **values}}
         )

@@ -1,7 +1,5 @@
 """Floors against the latent size."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,5 @@
 """Floors for a list of sizes, with no training; and the reverse, the least K that could reach a target."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace

@@ -1,7 +1,5 @@
 """What the search for a latent size returns."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property

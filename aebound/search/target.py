@@ -19,7 +19,7 @@ class Target:
     max_error: float | None
 
     @classmethod
-    def of(cls, keep: float | None = None, max_error: float | None = None) -> "Target":
+    def of(cls, keep: float | None = None, max_error: float | None = None) -> Target:
         if max_error is not None:
             if keep is not None:
                 raise InputError("Give keep or max_error, not both.")

@@ -1,7 +1,5 @@
 """Train one size, and say how it does: on test rows, beside PCA, and against its floor."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, replace

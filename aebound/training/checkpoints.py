@@ -3,15 +3,13 @@
 import hashlib
 import time
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import numpy as np
 from safetensors.numpy import load_file, save
 
 from aebound.data.atomic import atomic_file
-
-State = TypeVar("State")
 
 _SECONDS_BETWEEN_SAVES = 10
 
@@ -20,7 +18,7 @@ def named_leaves(tree: Any) -> dict[str, np.ndarray]:
     return {str(position): np.array(leaf, order="C") for position, leaf in enumerate(jax.tree.leaves(tree))}
 
 
-def from_named(leaves: dict[str, np.ndarray], like: State) -> State:
+def from_named[State](leaves: dict[str, np.ndarray], like: State) -> State:
     return jax.tree.unflatten(
         jax.tree.structure(like), [leaves[str(position)] for position in range(len(leaves))]
     )
@@ -37,7 +35,7 @@ class Checkpoint:
         self.path = Path(folder) / f"{digest.hexdigest()[:32]}.safetensors"
         self._saved_at = time.monotonic()
 
-    def restore(self, start: State) -> State:
+    def restore[State](self, start: State) -> State:
         """The saved state, or `start` if there is none."""
         if not self.path.exists():
             return start

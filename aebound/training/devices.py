@@ -22,7 +22,7 @@ class Devices:
     mesh: Mesh | None = None
 
     @classmethod
-    def of(cls, devices: Sequence[Any] | None = None) -> "Devices":
+    def of(cls, devices: Sequence[Any] | None = None) -> Devices:
         """By default, all that JAX sees."""
         devices = jax.devices() if devices is None else devices
         return cls(Mesh(np.array(devices), ("rows",)) if len(devices) > 1 else None)

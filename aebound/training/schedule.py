@@ -31,7 +31,7 @@ class Schedule:
     keep_best: bool = True
     betas: tuple[float, float] = (0.9, 0.99)
 
-    def lasting(self, steps: int) -> "Schedule":
+    def lasting(self, steps: int) -> Schedule:
         """The same schedule, stretched to another length with as many checks."""
         return replace(
             self, steps=steps, steps_per_check=math.ceil(steps * self.steps_per_check / self.steps)

@@ -27,7 +27,7 @@ class RowSource:
     def __len__(self) -> int:
         return len(self.members)
 
-    def subset(self, members: np.ndarray) -> "RowSource":
+    def subset(self, members: np.ndarray) -> RowSource:
         """Some of the rows. The array is shared, so folds of any size run the same compiled step."""
         subset = copy.copy(self)
         subset.members, subset._latest_order = members.astype(np.int32), None

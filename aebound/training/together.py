@@ -5,21 +5,18 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from functools import partial
 from queue import SimpleQueue
-from typing import TypeVar
 
 import jax
 
 from aebound.models import Architecture
 from aebound.training.loop import Check, Hook
 
-Result = TypeVar("Result")
-
 # With more than this for a row, one run fills the cores, and several only cost memory.
 _MOST_MULTIPLY_ADDS = 2**20
 _MOST_RUNS = 10
 
 
-def train_together(
+def train_together[Result](
     runs: Sequence[Callable[[Hook], Result]],
     architecture: Architecture,
     progress: Callable[[float], None] = lambda share: None,

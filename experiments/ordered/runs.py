@@ -32,7 +32,7 @@ class Runs:
     seed: int
 
     @classmethod
-    def start(cls, problem: Problem, name: str, options: argparse.Namespace, network: str) -> "Runs":
+    def start(cls, problem: Problem, name: str, options: argparse.Namespace, network: str) -> Runs:
         effort = 0.2 if options.quick else options.effort
         rows, features = len(problem.values), problem.values[0].size
         recipe = f"{name}-{rows}x{features}-{network}-effort-{effort:g}-seed-{options.seed}"

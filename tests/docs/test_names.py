@@ -43,7 +43,7 @@ def unknown_names(text):
     for name in re.findall(r"(?<![\w./])aebound(?:\.\w+)+", text):
         try:
             resolve_name(name)
-        except (AttributeError, ImportError):
+        except AttributeError, ImportError:
             unknown.add(name)
     return unknown
 

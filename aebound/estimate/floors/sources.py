@@ -30,7 +30,7 @@ class Source:
     note: str
     why_zero: str
 
-    def cut_to(self, share: float) -> "Source":
+    def cut_to(self, share: float) -> Source:
         """The floors for a population, where these are for a part that holds this share of it."""
         return replace(self, floor_fn=lambda sizes, constants: share * self.floor_fn(sizes, constants))
 
