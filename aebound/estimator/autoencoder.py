@@ -128,6 +128,7 @@ class Autoencoder(TransformerMixin, BaseEstimator):
             hooks=hooks,
             checkpoints=None if checkpoints is None else Path(checkpoints),
             windows=training_windows(data, scaling, split, given),
+            row_count=data.row_count,
         )
         return self.adopt(trained.model, scaling, data, (*notes, *trained.notes))
 

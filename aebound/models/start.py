@@ -17,8 +17,10 @@ from aebound.models.networks import build_network
 _FREE_BOX = 16
 # A looser limit on K binds no trainable network, and may not fit in float32.
 _LARGEST_LIMIT = 1e30
-# Values pile up at one end of a column if this share of them lies within `_END` of its range.
-_PILE_UP, _END = 0.05, 0.02
+# An output is clipped at a column's least or greatest value if this share of the rows sits there.
+_PILE_UP = 0.05
+# How near counts as there, as a share of the range, once the other end has shown the column to be bounded.
+_NEAR = 0.02
 _KEEPS_NO_SHAPE = {
     "sigmoid": "whose box of side 1 leaves no room to keep distances",
     "pca": "which is linear and so unfolds nothing",
@@ -133,11 +135,14 @@ def _output_limits(rows: np.ndarray, *, clip: bool) -> tuple[np.ndarray, np.ndar
     """Where values pile up, as at a blank pixel, the limit is real and clipping to it lowers the error."""
     sample = rows[:: -(-len(rows) // 4096)]
     low, high = rows.min(axis=0), rows.max(axis=0)
-    end = _END * (high - low)
-    at_low, at_high = (sample <= low + end).sum(axis=0), (sample >= high - end).sum(axis=0)
 
-    def piled(here: np.ndarray, opposite: np.ndarray) -> np.ndarray:
-        # A pixel that is nearly always blank still has a limit where it is not.
-        return clip & (here >= np.maximum(3, _PILE_UP * (len(sample) - opposite)))
+    def piled(there: np.ndarray, among: np.ndarray | int) -> np.ndarray:
+        return there.sum(axis=0) >= np.maximum(3, _PILE_UP * among)
 
-    return np.where(piled(at_low, at_high), low, -np.inf), np.where(piled(at_high, at_low), high, np.inf)
+    def limit(end: np.ndarray, other: np.ndarray, otherwise: float) -> np.ndarray:
+        # A pixel that is mostly blank is nearly full in a good share of the other rows.
+        near, rest = np.abs(sample - end) <= _NEAR * (high - low), (sample != other).sum(axis=0)
+        bounded = piled(sample == other, len(sample)) & piled(near, rest)
+        return np.where(clip & (piled(sample == end, len(sample)) | bounded), end, otherwise)
+
+    return limit(low, high, -np.inf), limit(high, low, np.inf)

@@ -60,21 +60,21 @@ class Curve:
         return np.clip(guesses, np.minimum(left, right), np.maximum(left, right))
 
     def margin(self, size: int) -> float:
-        """How far a run with another seed or other rows may move an error near the target, 19 times in 20."""
+        """How far another seed or other rows may move a size's error from the target, 19 times in 20."""
         point, folds = self.points[size], self.folds
-        # As if it were on the target, since a size with a tenth of the error has a tenth of the noise.
-        scaled = point.row_errors * self.max_error / max(point.error, 1e-300)
-        rows = standard_error(scaled - self.allowance, folds.units)
-        luck = _TRAINING_LUCK * self.max_error / math.sqrt(len(folds.validation)) if point.network else 0
-        # Both runs have their luck. Cross-validation already scores nearly every row that another seed would.
+        rows = standard_error(point.row_errors - self.allowance, folds.units)
+        luck = _TRAINING_LUCK * point.error / math.sqrt(len(folds.validation)) if point.network else 0
+        # Both runs have their luck. Cross-validation already scores every row that another seed would.
         return 1.96 * math.sqrt((1 if folds.crossed else 2) * rows**2 + 2 * luck**2)
 
-    def plausible_range(self, answer: int, sizes: Sequence[int]) -> tuple[int, int]:
-        """From the first of `sizes` that could pass in another run to the first that should."""
-        errors, margin, every = self.predicted(sizes), self.margin(answer), np.asarray(sizes)
-        low = every[errors <= self.max_error + margin].min(initial=answer)
-        high = every[(errors <= self.max_error - margin) & (every >= answer)].min(initial=sizes[-1])
-        return int(low), int(high)
+    def plausible_range(self, answer: int, sizes: Sequence[int]) -> tuple[int, int | None]:
+        """From the first of `sizes` that could pass in another run to the first, if any, that should."""
+        known, every = sorted(self.points), np.asarray(sizes)
+        margins = np.interp(np.log(every), np.log(known), [self.margin(size) for size in known])
+        excess = self.predicted(sizes) - self.max_error
+        failing = every[(excess > margins) & (every < answer)].max(initial=0)
+        passing = every[(excess <= -margins) & (every >= answer)]
+        return int(every[every > failing][0]), int(passing[0]) if len(passing) else None
 
     def reached(self) -> np.ndarray:
         """At sizes 0, 1, 2 and on, the least error that a model of at most that size reached."""

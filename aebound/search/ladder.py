@@ -132,7 +132,7 @@ class Ladder:
 
     def _schedule(self, size: int, above: Above | None = None) -> Schedule:
         architecture = self._architecture(size)
-        if size <= self.widest and architecture.network in ("dense", "conv"):
+        if size <= self.widest and architecture.network in ("dense", "conv") and size <= self._rows:
             plan = plan_rung(architecture, self._rows, self.widest, above or Above())
         else:
             plan = plan_schedules(architecture, self._rows)[-1]

@@ -72,6 +72,7 @@ class SizeReport:
         listed: Whether the user listed the sizes to choose from.
         latent_dim: The answer, chosen on validation rows. If it is None, `reason` says why.
         latent_dim_range: Where the answer falls about 19 times in 20, with another seed or other rows.
+        range_is_open: No size passed beyond doubt, so another run may find none in that range.
         best_latent_dim: The size of `model`: the answer, or else the size that came closest.
         model_kind: `pca` if plain PCA is `model`, and otherwise the network's name.
         error, error_se, kept, met_on_test: How `model` does on the test rows.
@@ -93,6 +94,7 @@ class SizeReport:
     listed: bool
     latent_dim: int | None
     latent_dim_range: tuple[int, int] | None
+    range_is_open: bool
     reason: str | None
     pca_latent_dim: int | None
     intrinsic_dim: int | None
@@ -142,10 +144,12 @@ class SizeReport:
             if self.keep
             else f"has an error of at most {self.max_error:.4g}"
         )
-        if self.latent_dim is None or self.latent_dim_range is None:
-            return f"No {'listed size' if self.listed else 'size that was tried'} {goal}. {self.reason}"
         passing = (row for row in self.sizes if row.error is not None and row.error <= self.max_error)
         on_test = next((row.latent_dim for row in passing), None)
+        but = f" That is on the validation rows; on the test rows, size {on_test} is enough."
+        if self.latent_dim is None or self.latent_dim_range is None:
+            tried = "listed size" if self.listed else "size that was tried"
+            return f"No {tried} {goal}. {self.reason}{but if on_test else ''}"
         if not self.met_on_test:
             instead = f"Size {on_test} is the smallest measured that" if on_test else "No measured size"
             return (
@@ -154,16 +158,17 @@ class SizeReport:
             )
         low, high = self.latent_dim_range
         answer = f"The smallest {'listed' if self.listed else 'latent'} size that {goal} is {self.latent_dim}"
-        answer += f" (plausibly {low} to {high})" if low < high else ""
+        if self.range_is_open:
+            answer += f" (plausibly {low} or more)"
+        elif low < high:
+            answer += f" (plausibly {low} to {high})"
         if self.model_kind == "pca":
             answer += "; plain PCA is the best model found for it."
         elif self.pca_latent_dim is None:
             answer += "; PCA does not get there."
         else:
             answer += f"; PCA needs {self.pca_latent_dim}."
-        if on_test and on_test < low:
-            answer += f" That is on the validation rows; on the test rows, size {on_test} is enough."
-        return answer
+        return answer + (but if on_test and on_test < low else "")
 
     @property
     def outcome(self) -> str:

@@ -104,6 +104,7 @@ def find_latent_size(
 
     answer = curve.answer
     best = answer or (curve.closest() if models else None)
+    low, high = curve.plausible_range(answer, sizes) if answer else (0, 0)
     model, errors = models[best] if best else (None, None)
     dimension = intrinsic_dimension(prepared.training, curve.reached(), seed=seed)
     total_variance, test_target = float(pca_errors[0]), target.error(pca_test[0])
@@ -132,7 +133,8 @@ def find_latent_size(
         enforced_lipschitz=lipschitz,
         listed=listed is not None,
         latent_dim=answer,
-        latent_dim_range=curve.plausible_range(answer, sizes) if answer else None,
+        latent_dim_range=(low, high or sizes[-1]) if answer else None,
+        range_is_open=high is None,
         reason=None if answer else why_none(curve, rows, lipschitz, listed=listed is not None),
         pca_latent_dim=folds.pca_size(curve.max_error),
         intrinsic_dim=dimension.dim,

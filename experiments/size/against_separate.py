@@ -2,7 +2,7 @@
 
 from aebound import find_latent_size, train_autoencoder
 from experiments.common import make_parser, write_json
-from experiments.size.cases import chosen_cases
+from experiments.size.cases import add_case_options, chosen_cases
 
 
 def compare(data, keep, effort, most):
@@ -19,8 +19,9 @@ def compare(data, keep, effort, most):
 
 
 def main(arguments=None):
-    options, cases = chosen_cases(make_parser("size", __doc__), arguments)
-    for name, data, keep in cases:
+    parser = add_case_options(make_parser("size", __doc__))
+    options = parser.parse_args(arguments)
+    for name, data, keep in chosen_cases(parser, options):
         errors = compare(data, keep, *((0.02, 1) if options.quick else (1, None)))
         ratios = (f"{size}: {pair['curve'] / pair['alone']:.2f}" for size, pair in errors.items())
         print(name, ", ".join(ratios), flush=True)

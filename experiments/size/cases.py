@@ -21,12 +21,15 @@ CASES = {
 _FILES = {"ecg", "turbofan", "pump", "milk"}
 
 
-def chosen_cases(parser, arguments):
-    """The parsed options, and the name, data and share of each set that they choose."""
+def add_case_options(parser):
     parser.add_argument("--real", type=Path, help="the folder with the files of real data")
     parser.add_argument("--sets", nargs="+", choices=CASES, default=list(CASES))
-    options = parser.parse_args(arguments)
+    return parser
+
+
+def chosen_cases(parser, options):
+    """The name, data and share of each set that the options choose."""
     names = ["cancer"] if options.quick else options.sets
     if options.real is None and (missing := sorted(_FILES.intersection(names))):
         parser.error(f"these sets need --real: {', '.join(missing)}")
-    return options, ((name, CASES[name][0](options.real), CASES[name][1]) for name in names)
+    return ((name, CASES[name][0](options.real), CASES[name][1]) for name in names)

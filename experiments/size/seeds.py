@@ -4,7 +4,7 @@ from itertools import permutations
 
 from aebound import find_latent_size
 from experiments.common import make_parser, write_json
-from experiments.size.cases import chosen_cases
+from experiments.size.cases import add_case_options, chosen_cases
 
 
 def count_outside(answers):
@@ -15,10 +15,10 @@ def count_outside(answers):
 
 
 def main(arguments=None):
-    parser = make_parser("size", __doc__)
+    parser = add_case_options(make_parser("size", __doc__))
     parser.add_argument("--seeds", type=int, default=6)
-    options, cases = chosen_cases(parser, arguments)
-    for name, data, keep in cases:
+    options = parser.parse_args(arguments)
+    for name, data, keep in chosen_cases(parser, options):
         answers = []
         for seed in range(options.seeds):
             report = find_latent_size(

@@ -43,6 +43,11 @@ def test_an_epoch_of_the_estimator_is_the_whole_file(windows_read):
     assert sorted(set(windows_read)) == list(range(8))
 
 
+def test_the_estimator_plans_its_network_for_the_whole_file():
+    planned = fitting.FitOptions().architecture(ROWS, X.shape[1:], 1)
+    assert aebound.Autoencoder(1, epochs=1).fit("x.npy").model_.architecture == planned
+
+
 def test_a_method_with_a_graph_trains_on_the_sample_and_says_so(monkeypatch):
     def train(model, method, source, *schedule, **more):
         assert len(source) == 360

@@ -156,6 +156,29 @@ def test_listed_sizes_that_all_fail_give_the_reason_and_the_closest():
     assert found.sentence.startswith("No listed size keeps 99.99% of the variance. PCA needs")
 
 
+def test_a_heavy_tail_that_the_size_below_leaves_out_widens_the_range():
+    rng = np.random.default_rng(1)
+    x = np.c_[
+        rng.normal(size=(400, 2)) * [9, 7], 0.7 * rng.standard_t(2.5, 400), rng.normal(0, 0.1, (400, 8))
+    ]
+    linear = {"network": "pca", "scale": "none", "keep_outliers": True}
+    at_two = find_latent_size(x, latent_dims=[2], **linear).sizes[0].validation_error
+    assert find_latent_size(x, max_error=0.85 * at_two, **linear).latent_dim_range == (2, 3)
+
+
+def test_a_narrow_pass_or_miss_is_not_stated_as_certain():
+    def sentence(share, stretch):
+        test = X.mean(axis=0) + stretch * (NEW - X.mean(axis=0))
+        return find_latent_size(
+            X, max_error=share * error, latent_dims=[1], network="pca", test=test
+        ).sentence
+
+    error = find_latent_size(X, latent_dims=[1], network="pca", test=NEW).sizes[0].validation_error
+    assert "is 1 (plausibly 1 or more)" in sentence(1.001, 0.5)
+    assert sentence(0.999, 0.5).endswith("on the test rows, size 1 is enough.")
+    assert "enough" not in sentence(0.999, 2)
+
+
 def test_too_few_rows_are_named():
     found = find_latent_size(np.random.default_rng(0).normal(size=(20, 100)), effort=0.02)
     assert found.latent_dim is None
