@@ -1,8 +1,7 @@
 import pytest
 
 from aebound.estimator.fitting import FitOptions
-
-MOST_EFFORT = 0.05
+from tests.docs.pages import MOST_EFFORT
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -12,7 +11,7 @@ def short_training():
 
     def capped(options):
         check(options)
-        object.__setattr__(options, "effort", min(options.effort, MOST_EFFORT))
+        object.__setattr__(options, "effort", min(options.effort, MOST_EFFORT.get()))
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(FitOptions, "__post_init__", capped)

@@ -1,12 +1,14 @@
 """The manual's pages, and the parts of their Markdown that the tests read."""
 
 import re
+from contextvars import ContextVar
 from pathlib import Path
 
 import pytest
 from sybil import Document
 from sybil.parsers.markdown.lexers import RawFencedCodeBlockLexer
 
+MOST_EFFORT = ContextVar("most_effort", default=0.05)
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

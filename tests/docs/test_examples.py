@@ -1,11 +1,13 @@
 """Runs every example in the manual: a page's blocks in order, in one namespace and an empty folder.
 
 A `text` block must be in the output of the block before it, figure for figure. A comment above it can name
-the figures that depend on training, which then match any number, and a phrase that training may leave out:
+the figures that depend on training, which then match any number, and a phrase that training may leave out.
+The block before such a comment trains in full, and all others briefly.
 
     <!-- varies: 10 11; optional: (plausibly 10 to 11) -->
 """
 
+import math
 import re
 from contextlib import redirect_stdout
 from importlib.util import find_spec
@@ -16,7 +18,7 @@ import pytest
 from sybil import Document, Region
 from sybil.evaluators.python import PythonEvaluator
 
-from tests.docs.pages import each_page, fences
+from tests.docs.pages import MOST_EFFORT, each_page, fences
 from tests.docs.shell import inline_experiments, run_script
 
 # Too large for the test extra. An example that needs one is reported as a skip if it is absent.
@@ -53,10 +55,10 @@ class Reader:
                 self.not_run.append(f"line {example.line} needs {name}")
                 self.output = None
                 return
-        self.record(PythonEvaluator(), example)
+        self.record(PythonEvaluator(), example, example)
 
     def shell(self, example):
-        self.record(run_script, example.parsed)
+        self.record(run_script, example.parsed, example)
 
     def text(self, example):
         comment = re.search(COMMENT, example.document.text[: example.start])
@@ -69,8 +71,9 @@ class Reader:
             return None
         return f"The page shows:\n{example.parsed}\nThe output is:\n{self.output}"
 
-    def record(self, action, argument):
-        with redirect_stdout(StringIO()) as output:
+    def record(self, action, argument, example):
+        whole = "<!-- varies:" in example.document.text[example.end :].partition("```")[0]
+        with redirect_stdout(StringIO()) as output, MOST_EFFORT.set(math.inf if whole else MOST_EFFORT.get()):
             action(argument)
         self.output = output.getvalue()
         print(self.output, end="")

@@ -77,11 +77,10 @@ def test_a_clone_builds_the_same_network(report):
 
 
 def test_another_target_adds_sizes_and_changes_none(report):
-    by_size = {row.latent_dim: row for row in report.sizes}
-    between = (by_size[4].validation_error * by_size[6].validation_error) ** 0.5
+    between = min(row.validation_error for row in report.sizes[:-1]) / 2
     other = find_latent_size(X, max_error=between, test=NEW)
-    assert [row.latent_dim for row in other.sizes] == [1, 2, 3, 4, 5, 6, 8]
-    assert [row for row in other.sizes if row.latent_dim != 5] == list(report.sizes)
+    assert [row.latent_dim for row in other.sizes] == [1, 2, 3, 4, 6, 7, 8]
+    assert [row for row in other.sizes if row.latent_dim != 7] == list(report.sizes)
 
 
 def test_listed_sizes_and_the_answer_alone_are_on_the_same_curve():
