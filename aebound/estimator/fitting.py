@@ -17,7 +17,7 @@ from aebound.methods import Method
 from aebound.methods.ordered import Ordered
 from aebound.methods.penalised import GraphPenalised
 from aebound.methods.vanilla import Vanilla
-from aebound.models import Architecture, Model, initial_model
+from aebound.models import Architecture, Model, in_proportion, initial_model
 from aebound.training import (
     Hook,
     RowSource,
@@ -128,8 +128,9 @@ def fit_model(
     if len(trials) > 1:
         _, start, schedule = min(train_together(trials, architecture), key=lambda scored: scored[0])
     trained = run(start, method, schedule=schedule, prepared=prepared, hooks=hooks, checkpoints=checkpoints)
-    model = trained.model.tightened(rows, cube=method.geometric)
-    return replace(trained, model=model, notes=notes + prepared.notes + trained.notes)
+    # A geometric method has already set the codes' distances.
+    model = trained.model if method.geometric else in_proportion(trained.model, rows)
+    return replace(trained, model=model.tightened(rows), notes=notes + prepared.notes + trained.notes)
 
 
 def _may_start_folded(architecture: Architecture) -> bool:

@@ -72,7 +72,7 @@ class Method:
     """Subclass as a frozen dataclass, set `name`, and override what differs. Fields are its options."""
 
     name: ClassVar[str]
-    # The codes' geometry matters: the box is a cube, and the last weights are kept, since a lower
+    # The codes' geometry matters: their units are not rescaled, and the last weights are kept, since a lower
     # reconstruction error is not what such a method is after.
     geometric: ClassVar[bool] = False
     # The model can be used at any width.

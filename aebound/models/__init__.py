@@ -4,6 +4,7 @@ from aebound.models.architecture import NETWORKS, Architecture, sigmoid_architec
 from aebound.models.bottleneck import OrderedBottleneck, keep_first
 from aebound.models.model import Model
 from aebound.models.networks import ResidualAutoencoder, SigmoidAutoencoder, build_network, freeze_units
+from aebound.models.proportions import in_proportion
 from aebound.models.start import initial_model
 
 __all__ = [
@@ -15,6 +16,7 @@ __all__ = [
     "SigmoidAutoencoder",
     "build_network",
     "freeze_units",
+    "in_proportion",
     "initial_model",
     "keep_first",
     "sigmoid_architecture",

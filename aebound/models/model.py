@@ -39,7 +39,7 @@ class Model:
         return 2 * np.asarray(self.variables["constants"]["half_width"])
 
     def encode(self, rows: np.ndarray) -> np.ndarray:
-        return self._codes(rows) / self.sides + 0.5
+        return self._codes(rows) / np.where(self.sides > 0, self.sides, 1) + 0.5
 
     def decode(self, codes: np.ndarray) -> np.ndarray:
         """Codes are clipped to the box. Those of fewer units are filled up with its centre."""
@@ -73,20 +73,27 @@ class Model:
         ]
         return self._gain() * certify(self.architecture, paths)
 
-    def tightened(self, rows: np.ndarray, *, cube: bool = False) -> Model:
-        """The same model in the smallest box that holds these rows' codes with a margin, for a lower K.
+    def tightened(self, rows: np.ndarray) -> Model:
+        """The same model in the smallest cube that holds these rows' codes with a margin, for a lower K.
 
-        A `cube` has equal sides, so that codes in the unit box keep their distances up to one scale.
+        With equal sides, codes in the unit box keep their distances up to one scale.
         """
         if self.architecture.constrained or self.architecture.network == "sigmoid":
             return self
-        reach = _reach(self._codes(rows))
+        reach = _reach(self._codes(rows)).max() or math.inf
         if self.architecture.network == "pca":
-            # Plain PCA keeps distances and clips nothing. It is not offered for its K.
-            reach, cube = 2 * reach, True
-        reach = np.maximum(reach, reach.max() * (1 if cube else 1e-3))
-        half_width = np.where(reach > 0, np.minimum(reach, self.sides / 2), self.sides / 2)
-        return self.replacing("constants", half_width=half_width.astype(np.float32))
+            # Plain PCA clips nothing. It is not offered for its K.
+            reach *= 2
+        return self.replacing("constants", half_width=np.minimum(reach, self.sides / 2).astype(np.float32))
+
+    def stretched(self, scales: np.ndarray) -> Model:
+        """The same function with each unit multiplied by its scale, in a cube that holds the old box."""
+        model = self._with_units(
+            self.latent_dim,
+            lambda values, axis: values * scales if axis else (values.T / scales).T,
+        )
+        half_width = np.where(self.sides > 0, (self.sides * scales).max() / 2, 0)
+        return model.replacing("constants", half_width=half_width)
 
     def narrowed(self, width: int) -> Model:
         """The model that this one is at `width`, with the closed units removed."""
@@ -110,7 +117,7 @@ class Model:
         """The weights of the first units, as they are. This undoes `padded`."""
         if width == self.latent_dim:
             return self
-        return self._resized(width, lambda values, axis: np.take(values, range(width), axis))
+        return self._with_units(width, lambda values, axis: np.take(values, range(width), axis))
 
     @property
     def padded(self) -> Model:
@@ -126,18 +133,18 @@ class Model:
         def pad(values: np.ndarray, axis: int) -> np.ndarray:
             return np.insert(values, [self.latent_dim] * added, 0, axis)
 
-        return self._resized(self.latent_dim + added, pad)
+        return self._with_units(self.latent_dim + added, pad)
 
-    def _resized(self, width: int, resize: Callable[[np.ndarray, int], np.ndarray]) -> Model:
-        """`resize` gets every array that has an axis of latent units, and that axis."""
+    def _with_units(self, width: int, change: Callable[[np.ndarray, int], np.ndarray]) -> Model:
+        """`change` gets each array with an axis of units, and that axis: -1 in the encoder, else 0."""
         variables = jax.tree.map(np.asarray, self.variables)
         params, constants = variables["params"], variables["constants"]
         for name in params.keys() & CODE_LAYERS:
-            params[name] = jax.tree.map(lambda values: resize(values, -1), params[name])
+            params[name] = jax.tree.map(lambda values: change(values, -1), params[name])
         body = params.get("decoder", {})
         for layer in filter(None, (body.get("dense_0", body.get("output")), params.get("decoder_skip"))):
-            layer["kernel"] = resize(layer["kernel"], 0)
-        constants["half_width"] = resize(constants["half_width"], 0)
+            layer["kernel"] = change(layer["kernel"], 0)
+        constants["half_width"] = change(constants["half_width"], 0)
         return Model(replace(self.architecture, latent_dim=width), variables)
 
     def replacing(self, collection: str, **values: Any) -> Model:

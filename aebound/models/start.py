@@ -116,8 +116,8 @@ def _constants(
         half_width = np.full(latent, _FREE_BOX * reach.max())
     else:
         # PCA's decoder is K-Lipschitz on a box of side K; a much smaller box would start saturated.
-        half_width = np.clip(lipschitz / 2, reach / 3, box_margin(len(rows)) * reach)
-        half_width = np.full(latent, max(half_width.max(), code_radius)) if code_radius else half_width
+        wanted = np.clip(lipschitz / 2, reach / 3, box_margin(len(rows)) * reach)
+        half_width = np.full(latent, max(wanted.max(), code_radius))
     low, high = _output_limits(rows, clip=architecture.network != "pca")
     return {
         "mean": pca.mean,

@@ -9,7 +9,7 @@ import numpy as np
 from aebound.data.blocks import row_blocks, sample_rows
 from aebound.estimate.pca import Pca, at_size
 from aebound.estimator.rows import PreparedRows
-from aebound.models import Model
+from aebound.models import Model, in_proportion
 
 _BOX_SAMPLE = 8000
 _ROUNDING = 1e-10
@@ -57,6 +57,7 @@ class Folds:
 
     def measured(self, size: int, models: Sequence[Model]) -> Point:
         """Score a model for each of `fits`, in the tight box in which it would be returned."""
+        models = [*models[:-1], in_proportion(models[-1], self.box_rows)]
         boxed = [model.tightened(rows) for model, (rows, _) in zip(models, self.fits(), strict=True)]
         errors = [model.row_errors(rows) for model, rows in zip(boxed, self.validation, strict=False)]
         return Point(size, np.concatenate(errors), boxed[-1])

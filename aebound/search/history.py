@@ -37,10 +37,10 @@ class History:
     """`record` is a training hook. `recipe` is whatever else the run depends on, beside its rows."""
 
     def __init__(
-        self, training: np.ndarray, validation: np.ndarray, recipe: object, cube: bool, folder: Path | None
+        self, training: np.ndarray, validation: np.ndarray, recipe: object, folder: Path | None
     ) -> None:
         self._training = training[sample_rows(len(training), _ROWS_PER_CHECK)]
-        self._validation, self._cube = validation, cube
+        self._validation = validation
         self._path: Path | None = None
         self.points: list[Point] = []
         self._planned_epochs = 0.0
@@ -54,7 +54,7 @@ class History:
                 self.points = [Point(**point) for point in points]
 
     def record(self, check: Check) -> None:
-        model = check.model.tightened(self._training, cube=self._cube)
+        model = check.model.tightened(self._training)
         # A run that resumes, or starts again after diverging, goes over some epochs a second time.
         self.points = [point for point in self.points if point.epoch < check.epoch]
         self.points.append(measure(model, self._training, self._validation, check.epoch))

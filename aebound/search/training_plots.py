@@ -66,16 +66,14 @@ def plot_latent(report: TrainingReport) -> Figure:
     figure = new_figure(6.8, 5.4)
     axes = figure.subplots()
     codes, width = report.samples.codes, report.latent_dim
-    # The unit box stretches every unit alike, however little it carries.
-    unstretched = codes * report.model.model_.sides
     if width == 1:
         spread = np.random.default_rng(0).uniform(size=len(codes))
         points, labels = np.column_stack([codes, spread]), ["code_0", "(spread at random)"]
         axes.set_yticks([])
-    elif width == 2 or report.model.ordered_ or (pca := Pca.fit(unstretched)).rank < 2:
+    elif width == 2 or report.model.ordered_ or (pca := Pca.fit(codes)).rank < 2:
         points, labels = codes[:, :2], ["code_0", "code_1"]
     else:
-        points = (unstretched - pca.mean) @ pca.basis[:, :2]
+        points = (codes - pca.mean) @ pca.basis[:, :2]
         shares = pca.variances / pca.variances.sum()
         labels = [
             f"principal component {i + 1} of the codes ({shares[i]:.0%} of their variance)" for i in (0, 1)

@@ -179,7 +179,7 @@ def train_autoencoder(
 
     progress("Training", 0)
     folder = Path(checkpoints) if checkpoints and hosts.is_writing_host() else None
-    history = History(training, validation, (latent_dim, trainer, options), trainer.geometric, folder)
+    history = History(training, validation, (latent_dim, trainer, options), folder)
     hooks = [history.record, lambda check: progress("Training", check.step / check.steps)]
     pca = Pca.fit(training, on_all_hosts=True)
     trained = fit_model(

@@ -89,7 +89,7 @@ def test_tightening_lowers_k_and_changes_no_training_row():
     tight = loose.tightened(ROWS)
     assert tight.lipschitz() < loose.lipschitz() / 5
     assert np.array_equal(tight.row_errors(ROWS), loose.row_errors(ROWS))
-    assert np.ptp(loose.tightened(ROWS, cube=True).sides) == 0
+    assert np.ptp(tight.sides) == 0
 
 
 def test_tightening_leaves_room_for_the_new_rows_of_heavy_tailed_data():
