@@ -38,6 +38,8 @@ _KINDS = {
 _ERRORS = "Errors are squared and summed over features"
 _PCA_IS_FREE = "PCA is not held to K, so it can go below the floor."
 _MOST_FLOOR_ROWS = 64
+# What 32-bit numbers lose of the variance.
+_ROUNDING = 1e-10
 
 
 @contextmanager
@@ -86,20 +88,21 @@ def size_view(source: str, report: SizeReport) -> View:
     columns = {
         "size": [str(row.latent_dim) for row in shown],
         "model": ["ruled out" if row.removed else _model_word(row.model_kind) for row in shown],
-        "kept": [share_kept(row.error, variance) for row in shown],
-        "error": [number(row.error) for row in shown],
-        "PCA kept": [share_kept(row.pca_error, variance) for row in shown],
+        "kept": [share_kept(_beyond_rounding(row.error, variance), variance) for row in shown],
+        "error": [number(_beyond_rounding(row.error, variance)) for row in shown],
+        "PCA kept": [share_kept(_beyond_rounding(row.pca_error, variance), variance) for row in shown],
     }
     if any(row.floor for row in shown):
         columns["floor"] = [number(row.floor, 3) if row.floor else "" for row in shown]
         columns["kind"] = [row.floor_kind or "" if row.floor else "" for row in shown]
         columns["at K"] = [number(row.lipschitz) if row.floor else "" for row in shown]
-    columns[""] = ["answer" * (row.latent_dim == answer) for row in shown]
+    mark = "answer" if answer else "closest"
+    columns[""] = [mark * (row.latent_dim == report.best_latent_dim) for row in shown]
     rows = list(zip(*columns.values(), strict=True))
     yield table(list(columns), rows, bold=[row.latent_dim == answer for row in shown], left=("model",))
     yield _caption(
         f"{_ERRORS}, on {counted(report.test_rows, 'test row')}. Their variance is {number(variance)}, "
-        f"and the target is {number(report.max_error)}.",
+        f"and the target is an error of {number(report.max_error)}.",
         _floor_meaning(columns.get("kind", ())),
         _PCA_IS_FREE * (report.enforced_lipschitz is not None),
         _left_out(shown, report.sizes),
@@ -113,7 +116,7 @@ def size_view(source: str, report: SizeReport) -> View:
         ],
         left=("to keep",),
     )
-    bracketed = any(share.latent_dim != share.at_least for share in report.sizes_for)
+    bracketed = any(share.at_least < (share.latent_dim or 0) for share in report.sizes_for)
     yield _caption("On the validation rows.", "Sizes within a span were not measured." * bracketed)
     yield ""
     yield from _returned_model(report)
@@ -225,13 +228,17 @@ def _returned_model(report: SizeReport) -> View:
     yield f"{title}: {kind} of size {report.best_latent_dim}, test error {number(report.error)}{kept}"
 
 
+def _beyond_rounding(error: float | None, variance: float) -> float | None:
+    return error and (error if error > _ROUNDING * variance else 0.0)
+
+
 def _model_word(kind: str | None) -> str:
     return "PCA" if kind == "pca" else "network"
 
 
 def _bracket(share: SizeForShare) -> str:
     if share.latent_dim is None:
-        return f"over {share.at_least - 1}" if share.at_least > 1 else "-"
+        return f"not by {share.at_least - 1}" if share.at_least > 1 else "-"
     return f"{share.at_least} to " * (share.at_least < share.latent_dim) + str(share.latent_dim)
 
 

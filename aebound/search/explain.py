@@ -35,7 +35,7 @@ def why_none(curve: Curve, rows: Sequence[SizeResult], lipschitz: float | None, 
     best = f"The best on the validation rows was {best} at size {closest.size}."
     by_pca = folds.pca_size(max_error)
     if lipschitz is not None:
-        return f"No network that was trained with K ≤ {lipschitz:g} got there. {best}"
+        return f"The limit of K ≤ {lipschitz:g} may be the cause: try a higher one. {best}"
     if by_pca is not None and listed:
         return f"PCA needs {by_pca}. {best}"
     training = folds.prepared.training

@@ -53,8 +53,8 @@ def value_axis(axes: Axes, values: Sequence[float], least_of_interest: float) ->
         axes.set_ylim(-0.02 * top, 1.08 * top or 1.0)
 
 
-def legend_below(figure: Figure) -> None:
-    figure.legend(loc="outside lower center", ncols=3, frameon=False, fontsize=9)
+def legend_below(figure: Figure, columns: int = 3) -> None:
+    figure.legend(loc="outside lower center", ncols=columns, frameon=False, fontsize=9)
 
 
 def gaps_for_none(values: Sequence[float | None]) -> np.ndarray:

@@ -93,5 +93,10 @@ class Folds:
         return bool(at_size(self.pca_curve, size) <= _ROUNDING * self.pca_curve[0])
 
     def pca_size(self, max_error: float) -> int | None:
-        passing = np.flatnonzero(self.pca_curve[1:] <= max_error)
-        return int(passing[0]) + 1 if len(passing) else None
+        return first_size_within(self.pca_curve, max_error)
+
+
+def first_size_within(errors: np.ndarray, max_error: float) -> int | None:
+    """`errors` are at sizes 0, 1, 2 and on."""
+    passing = np.flatnonzero(errors[1:] <= max_error)
+    return int(passing[0]) + 1 if len(passing) else None

@@ -73,6 +73,7 @@ class SizeReport:
         latent_dim: The answer, chosen on validation rows. If it is None, `reason` says why.
         latent_dim_range: Where the answer falls about 19 times in 20, with another seed or other rows.
         range_is_open: No size passed beyond doubt, so another run may find none in that range.
+        pca_latent_dim, pca_test_latent_dim: What PCA needs on the validation rows, and on the test rows.
         best_latent_dim: The size of `model`: the answer, or else the size that came closest.
         model_kind: `pca` if plain PCA is `model`, and otherwise the network's name.
         error, error_se, kept, met_on_test: How `model` does on the test rows.
@@ -97,6 +98,7 @@ class SizeReport:
     range_is_open: bool
     reason: str | None
     pca_latent_dim: int | None
+    pca_test_latent_dim: int | None
     intrinsic_dim: int | None
     intrinsic_dim_at_least: int | None
     best_latent_dim: int | None
@@ -148,7 +150,7 @@ class SizeReport:
         on_test = next((row.latent_dim for row in passing), None)
         but = f" That is on the validation rows; on the test rows, size {on_test} is enough."
         if self.latent_dim is None or self.latent_dim_range is None:
-            tried = "listed size" if self.listed else "size that was tried"
+            tried = "listed size" if self.listed else "size that was tried" if self.saved else "size"
             return f"No {tried} {goal}. {self.reason}{but if on_test else ''}"
         if not self.met_on_test:
             instead = f"Size {on_test} is the smallest measured that" if on_test else "No measured size"
@@ -166,8 +168,12 @@ class SizeReport:
             answer += "; plain PCA is the best model found for it."
         elif self.pca_latent_dim is None:
             answer += "; PCA does not get there."
+        elif (by_pca := self.pca_test_latent_dim) is None or by_pca > self.pca_latent_dim:
+            there = f"{by_pca} on" if by_pca else "never meets it on"
+            answer += f"; PCA needs {self.pca_latent_dim} on the validation rows, and {there} the test rows."
         else:
             answer += f"; PCA needs {self.pca_latent_dim}."
+        answer += " That compresses nothing." * (self.latent_dim >= self.columns)
         return answer + (but if on_test and on_test < low else "")
 
     @property

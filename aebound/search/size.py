@@ -15,7 +15,7 @@ from aebound.search.curve import Curve
 from aebound.search.descent import descend
 from aebound.search.explain import size_for_share, top_columns, why_none
 from aebound.search.floor_rows import scaled_floors
-from aebound.search.folds import Folds
+from aebound.search.folds import Folds, first_size_within
 from aebound.search.ladder import Ladder, Progress
 from aebound.search.report import SizeReport
 from aebound.search.sizes import require_trainable, sorted_sizes
@@ -137,6 +137,7 @@ def find_latent_size(
         range_is_open=high is None,
         reason=None if answer else why_none(curve, rows, lipschitz, listed=listed is not None),
         pca_latent_dim=folds.pca_size(curve.max_error),
+        pca_test_latent_dim=first_size_within(pca_errors, test_target),
         intrinsic_dim=dimension.dim,
         intrinsic_dim_at_least=dimension.at_least,
         best_latent_dim=best,
@@ -149,7 +150,7 @@ def find_latent_size(
         sizes_for=tuple(size_for_share(share, curve) for share in _SHARES),
         variance_columns=top_columns(prepared, prepared.test - folds.pca.mean),
         error_columns=top_columns(prepared, prepared.test - model.decode(model.encode(prepared.test)))
-        if model
+        if model and best and not folds.pca_is_exact(best)
         else (),
         notes=tuple(notes),
         saved=saved,

@@ -10,7 +10,6 @@ from matplotlib.ticker import PercentFormatter
 
 from aebound.search.figures import (
     BLUE,
-    GREEN,
     GREY,
     RED,
     gaps_for_none,
@@ -23,7 +22,7 @@ from aebound.search.report import SizeReport, SizeResult, percent
 
 # A target that loses less than this share would be lost against the top of a linear axis.
 _FINE_TARGET = 0.02
-_FLOOR_STRENGTHS = {"proved": 0.9, "certified": 0.6, "estimated": 0.3}
+_FLOOR_STRENGTHS = {"proved": 0.7, "certified": 0.45, "estimated": 0.2}
 
 
 def plot_sizes(report: SizeReport) -> Figure:
@@ -41,33 +40,52 @@ def plot_sizes(report: SizeReport) -> Figure:
     linear = [row for row in measured if row.model_kind == "pca" and limit is None]
     draw(rows, "pca_error", ".-", "PCA" if limit is None else "PCA, not held to K", color=GREY, markersize=4)
     if len(linear) < len(measured):
-        draw(measured, "error", "o-", "trained network", color=BLUE, linewidth=2, markersize=5)
-    draw(linear, "error", "o", "PCA is the model here", color=BLUE, markerfacecolor="white", markersize=5)
-    # Bars that hang from 100%, since a point or a line above the target would read as a size that does.
+        label = "trained network" + ", or PCA where hollow" * bool(linear)
+        draw(measured, "error", "o-", label, color=BLUE, linewidth=2, markersize=5)
+    draw(linear, "error", "o", "", color=BLUE, markerfacecolor="white", markersize=5)
+    # Dark bars that hang from 100%, since a point or a line above the target would read as a size that does.
     for kind in dict.fromkeys(row.floor_kind for row in rows if row.floor):
         floors = {row.latent_dim: row.floor for row in rows if row.floor and row.floor_kind == kind}
-        label = f"out of reach at {'its K' if limit is None else f'K = {limit:g}'} ({kind} floor)"
+        unless = "without a steeper decoder" if limit is None else f"with K ≤ {limit:g}"
         most, strength = 1 - np.array([*floors.values()]) / variance, _FLOOR_STRENGTHS[str(kind)]
-        axes.vlines(list(floors), most, 1, color=GREEN, alpha=strength, linewidth=6, label=label)
+        label = f"out of reach {unless} ({kind})"
+        axes.vlines(list(floors), most, 1, color="black", alpha=strength, linewidth=6, label=label)
 
     lost = report.max_error / variance
-    goal = f"keep {percent(report.keep)}" if report.keep else f"error {report.max_error:.4g}"
+    goal = (
+        f"keep {percent(report.keep)}"
+        if report.keep
+        else f"error {report.max_error:.4g}, or {1 - lost:.2%} kept"
+    )
     axes.axhline(1 - lost, color=RED, linestyle="--", linewidth=1.2, label=f"target: {goal}")
-    title = "No size met the target on the validation rows"
+    if removed := [row.latent_dim for row in rows if row.removed]:
+        axes.plot(removed, [1 - lost] * len(removed), "x", color=RED, markersize=10, label="size ruled out")
+    title = f"No {'listed ' * report.listed}size met the target on the validation rows"
+    if not measured:
+        title = f"Floors rule out every {'listed ' * report.listed}size"
     if report.latent_dim is not None and report.latent_dim_range is not None:
         title = f"On the test rows, size {report.latent_dim} {report.outcome}"
-        low, high = report.latent_dim_range
-        if low < high:
-            label = f"plausible sizes, {low} to {high}"
-            axes.axvspan(low, high, color=RED, alpha=0.1, linewidth=0, label=label)
-        label = f"answer: {report.latent_dim}" + ", which misses the target here" * (not report.met_on_test)
         answer = [row for row in rows if row.latent_dim == report.latent_dim]
-        draw(answer, "error", "*" if report.met_on_test else "X", label, color=RED, markersize=14)
+        low, high = report.latent_dim_range
+        if not report.met_on_test:
+            draw(
+                answer,
+                "error",
+                "X",
+                f"size {report.latent_dim}: chosen, but misses",
+                color=RED,
+                markersize=11,
+            )
+        else:
+            draw(answer, "error", "*", f"answer: {report.latent_dim}", color=RED, markersize=14)
+            if low < high:
+                label = f"plausible sizes, {low} to {high}"
+                axes.axvspan(low, high, color=RED, alpha=0.1, linewidth=0, label=label)
 
     style(axes, title, "latent size", "variance kept, on the test rows")
     size_axis(axes, [row.latent_dim for row in rows])
     _kept_axis(axes, lost)
-    legend_below(figure)
+    legend_below(figure, columns=2)
     return figure
 
 
@@ -88,6 +106,7 @@ def _kept_axis(axes: Axes, lost: float) -> None:
             lambda height: 1 + finest - 10.0**-height,
         ),
     )
+    axes.set_ylabel(f"{axes.get_ylabel()} (stretched near 100%)", fontsize=9)
     shares = [0, 0.5, *(1 - 10.0**-power for power in range(1, 1 - int(np.log10(3 * finest)))), 1]
     axes.set_yticks(shares, [percent(share) for share in shares])
     axes.set_ylim(1 - 1.3 * (1 - lowest), 1 + finest / 4)

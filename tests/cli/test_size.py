@@ -23,6 +23,7 @@ def test_the_answer_the_report_and_the_model_agree(cli):
     assert marked == [str(report["latent_dim"])]
     assert f"network of size {report['latent_dim']}, test error {number(report['error'])}" in result.out
     assert all(share in result.out for share in ("90%", "95%", "99%", "99.9%"))
+    assert max(len(line) for line in result.out.splitlines() if "%" in line and "  " in line) <= 80
     assert Path("out/sizes.png").exists() and not Path("out/.aebound-checkpoints").exists()
 
     model = aebound.load("out")

@@ -95,7 +95,7 @@ def test_listed_sizes_and_the_answer_alone_are_on_the_same_curve():
 
 def test_the_plot_rises_through_the_reports_numbers(report):
     axes = report.plot().axes[0]
-    (line,) = (line for line in axes.lines if line.get_label() == "trained network")
+    (line,) = (line for line in axes.lines if line.get_label().startswith("trained network"))
     assert line.get_ydata() == pytest.approx([1 - row.error / report.total_variance for row in report.sizes])
     assert not axes.yaxis_inverted()
     bars = [bar[0][0] for bars in axes.collections for bar in bars.get_segments()]
@@ -163,6 +163,13 @@ def test_a_heavy_tail_that_the_size_below_leaves_out_widens_the_range():
     linear = {"network": "pca", "scale": "none", "keep_outliers": True}
     at_two = find_latent_size(x, latent_dims=[2], **linear).sizes[0].validation_error
     assert find_latent_size(x, max_error=0.85 * at_two, **linear).latent_dim_range == (2, 3)
+
+
+def test_pcas_size_is_checked_on_the_test_rows_too(report):
+    worse = replace(report, pca_test_latent_dim=8)
+    assert worse.sentence.endswith(f"{report.pca_latent_dim} on the validation rows, and 8 on the test rows.")
+    found = find_latent_size(X, 0.98, network="pca", test=np.random.default_rng(0).permuted(NEW, axis=0))
+    assert found.pca_test_latent_dim == 8 > found.pca_latent_dim
 
 
 def test_a_narrow_pass_or_miss_is_not_stated_as_certain():
