@@ -14,6 +14,26 @@ _LABEL_NAME = re.compile(r"labels?|class|target|date|datetime|timestamp|unnamed:
 # These also name measurements (Id is a drain current), so they count only above whole numbers.
 _IDENTIFIER_NAME = re.compile(r"(?i:id|idx|index|.*[ _.-]id)|.*[a-z](Id|ID)")
 _POSITIONS = re.compile(r"(\d+)(?:\s*-\s*(\d+))?", re.ASCII)
+_WORD = re.compile(r"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_]+")
+_ID_WORDS = {"id", "ids", "uid", "uuid", "guid", "identifier", "mrn", "barcode", "accession"}
+# Whom or what a row was measured on. Alone, or with a word for "number", these name it.
+_SUBJECT = (
+    "patient|pat|pt|u?subj|subject|participant|person|individual|respondent|donor|animal|mouse|user|customer|"
+    "client|student|employee|household|account|sample|specimen|case|record|session|visit|encounter|trial|run|"
+    "batch|lot|site|station|device|machine|engine|unit|serial|order|item|product|store|speaker"
+)
+_NAMES_A_SUBJECT = re.compile(
+    rf"({_SUBJECT})(id|no|nr|num|number|code|key)|id({_SUBJECT})|[ps]id|"
+    r"patient|subj|subject|participant|person|individual|respondent|donor|user|customer|specimen|speaker"
+)
+
+
+def is_identifier(name: str) -> bool:
+    """Whether a column's name says that it tells whom or what each row belongs to."""
+    words = [word.lower() for word in _WORD.findall(name)]
+    return bool(words) and bool(
+        _ID_WORDS & {words[0], words[-1]} or _NAMES_A_SUBJECT.fullmatch("".join(words))
+    )
 
 
 def choose_features(table: Table, options: ReadOptions) -> list[int]:
