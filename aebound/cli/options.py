@@ -119,6 +119,10 @@ READING = {
     "group": Annotated[
         str | None, option(COLUMNS, "COLUMN", "Rows that share its value stay on one side of the split.")
     ],
+    "transpose": Annotated[
+        bool | None,
+        option(COLUMNS, FLAG, "Whether each column is one observation.", "--transpose/--no-transpose"),
+    ],
     "key": Annotated[str | None, option(COLUMNS, "NAME", "The array of an .npz file, or a TFDS feature.")],
     "missing": Annotated[
         Literal["error", "drop", "mean"] | None,
@@ -132,7 +136,7 @@ READING = {
     ],
     "decimal": Annotated[str | None, option(TEXT, "MARK", "point or comma.")],
     "header": Annotated[
-        Literal["yes", "no"] | None, option(TEXT, "yes|no", "Whether the first row holds names.")
+        str | None, option(TEXT, "yes|no|N", "Whether the first row holds names, or the header's rows.")
     ],
     "skip_rows": Annotated[int | None, option(TEXT, "N", "How many lines stand above the table.")],
     "encoding": Annotated[str | None, option(TEXT, "NAME", "If it is not UTF-8: cp1252, utf-16 and so on.")],

@@ -36,7 +36,7 @@ def assemble(
         names = extras[options.group if group is None else table.labels[group]]
         # The parts of a file must agree on a group's number.
         groups = _hashes(names.str.strip()) if is_part else names.str.strip().factorize()[0]
-    numbers = np.arange(table.source_rows.start, table.source_rows.stop)
+    numbers = table.row_numbers
     dropped = [] if kept is None else np.delete(numbers, kept).tolist()
     return Dataset(
         values=np.ascontiguousarray(values),
@@ -46,8 +46,8 @@ def assemble(
         extras=extras,
         notes=(*table.notes, *([] if is_part else gaps.notes(len(numbers), options))),
         groups=groups,
-        row_numbers=numbers[rows] if is_part else kept,
-        dropped_rows=tuple(dropped),
+        row_numbers=numbers[rows] if is_part or table.empty_rows else kept,
+        dropped_rows=tuple(sorted([*dropped, *table.empty_rows])),
         lines=None if table.lines is None else table.lines[rows],
         gaps=gaps,
         filled=filled,

@@ -3,52 +3,56 @@
 import re
 from collections.abc import Sequence
 
-import numpy as np
-
+from aebound.data.measurements import find_doubt, measurements
+from aebound.data.names import is_identifier
 from aebound.data.options import ReadOptions, as_words
 from aebound.data.table import Table
-from aebound.data.wording import counted, is_positional, listing, quoted
+from aebound.data.wording import column_phrase, counted, is_positional, listing, quoted
 from aebound.errors import InputError
 
-_LABEL_NAME = re.compile(r"labels?|class|target|date|datetime|timestamp|unnamed: 0(\.\d+)*", re.IGNORECASE)
-# These also name measurements (Id is a drain current), so they count only above whole numbers.
-_IDENTIFIER_NAME = re.compile(r"(?i:id|idx|index|.*[ _.-]id)|.*[a-z](Id|ID)")
+__all__ = [
+    "check_features",
+    "choose_features",
+    "find_columns",
+    "find_group",
+    "is_identifier",
+    "match_features",
+]
+
+# Where features are matched by their number, these are never among them.
+_NEVER_COUNTED = re.compile(r"labels?|class|target|date|datetime|timestamp|unnamed: 0(\.\d+)*", re.IGNORECASE)
 _POSITIONS = re.compile(r"(\d+)(?:\s*-\s*(\d+))?", re.ASCII)
-_WORD = re.compile(r"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_]+")
-_ID_WORDS = {"id", "ids", "uid", "uuid", "guid", "identifier", "mrn", "barcode", "accession"}
-# Whom or what a row was measured on. Alone, or with a word for "number", these name it.
-_SUBJECT = (
-    "patient|pat|pt|u?subj|subject|participant|person|individual|respondent|donor|animal|mouse|user|customer|"
-    "client|student|employee|household|account|sample|specimen|case|record|session|visit|encounter|trial|run|"
-    "batch|lot|site|station|device|machine|engine|unit|serial|order|item|product|store|speaker"
-)
-_NAMES_A_SUBJECT = re.compile(
-    rf"({_SUBJECT})(id|no|nr|num|number|code|key)|id({_SUBJECT})|[ps]id|"
-    r"patient|subj|subject|participant|person|individual|respondent|donor|user|customer|specimen|speaker"
-)
 
 
-def is_identifier(name: str) -> bool:
-    """Whether a column's name says that it tells whom or what each row belongs to."""
-    words = [word.lower() for word in _WORD.findall(name)]
-    return bool(words) and bool(
-        _ID_WORDS & {words[0], words[-1]} or _NAMES_A_SUBJECT.fullmatch("".join(words))
-    )
+def choose_features(table: Table, options: ReadOptions, *, as_given: bool = False) -> list[int]:
+    """The positions of the features: those asked for, or else all that look like measurements.
 
-
-def choose_features(table: Table, options: ReadOptions) -> list[int]:
-    """The positions of the features: those asked for, or else all that look like measurements."""
+    `as_given` takes every column of numbers for a measurement.
+    """
     chosen = find_columns(table, options.columns, "--columns")
+    if not chosen:
+        chosen = [j for j in range(table.width) if j not in table.text_columns]
+        if table.feature_shape is None and not as_given:
+            chosen = measurements(table, chosen)
     unwanted = _unwanted(table, options)
-    features = [j for j in chosen or range(table.width) if j not in unwanted]
-    if not chosen and table.feature_shape is None:
-        features = [j for j in features if _is_measurement(table, j)]
-    if not features:
+    if not (features := [j for j in chosen if j not in unwanted]):
         raise InputError(
             f"No column of numbers is left among {listing(table.labels)}. "
             "Name the features with --columns, or check --separator and --drop."
         )
     return features
+
+
+def check_features(table: Table, features: list[int], options: ReadOptions) -> None:
+    """Raise `InputError` if a feature that the user did not name may well be an identifier or a class."""
+    if table.feature_shape is not None or as_words(options.columns):
+        return
+    if doubt := find_doubt(table, features):
+        position, cause = doubt
+        raise InputError(
+            f"The values of {column_phrase(table.labels[position])} are {cause}. Leave it out with --drop "
+            f"{_as_ranges(table, [position])}, or keep it with --columns {_as_ranges(table, features)}."
+        )
 
 
 def match_features(
@@ -66,7 +70,7 @@ def match_features(
                 f"It has {listing(table.labels)}."
             )
     # Values are looked at last: in a short file, a feature can count the rows by chance.
-    features = [j for j in range(table.width) if not _is_named_otherwise(table, j)]
+    features = [j for j in range(table.width) if not _is_never_counted(table, j)]
     if len(features) != feature_count:
         features = choose_features(table, options)
     if len(features) != feature_count:
@@ -129,31 +133,21 @@ def _unwanted(table: Table, options: ReadOptions) -> set[int | None]:
     return {*find_columns(table, options.drop, "--drop"), find_group(table, options)}
 
 
-def _is_named_otherwise(table: Table, position: int) -> bool:
+def _as_ranges(table: Table, positions: list[int]) -> str:
+    """What to type for these columns. A lone number could be taken for a name."""
+    among = set(positions)
+    firsts, lasts = ([j for j in positions if j + step not in among] for step in (-1, 1))
+    return ",".join(
+        str(first) if first == last and str(first) not in table.labels else f"{first}-{last}"
+        for first, last in zip(firsts, lasts, strict=True)
+    )
+
+
+def _is_never_counted(table: Table, position: int) -> bool:
     """Whether a column is text, or has the name of a label or an index. pandas and R give theirs none."""
     name = table.names[position] if table.names else None
     return (
         position in table.text_columns
-        or bool(_LABEL_NAME.fullmatch(name or ""))
+        or bool(_NEVER_COUNTED.fullmatch(name or ""))
         or (position, name) == (0, "")
     )
-
-
-def _is_measurement(table: Table, position: int) -> bool:
-    if _is_named_otherwise(table, position):
-        return False
-    column = table.numbers[:, position]
-    if np.isfinite(column[0]) and column[0] % 1:  # Spares a pass over most columns.
-        return True
-    column = column[np.isfinite(column)].astype(np.float64)
-    if not len(column):
-        return False
-    if (column % 1).any():
-        return True
-    return not (_IDENTIFIER_NAME.fullmatch(table.labels[position]) or _counts_rows(column, position))
-
-
-def _counts_rows(column: np.ndarray, position: int) -> bool:
-    # A short run can be chance, unless it stands and starts where a counter would.
-    long_enough = len(column) >= 8 or (len(column) >= 3 and position == 0 and column[0] in (0, 1))
-    return long_enough and bool((np.diff(column) == 1).all())

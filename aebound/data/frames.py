@@ -19,6 +19,8 @@ from aebound.errors import InputError
 
 def frame_table(x: Any, options: ReadOptions) -> Table:
     """A pandas DataFrame, a record array, or a table with a ``to_pandas`` method."""
+    if hasattr(x, "to_pandas") and hasattr(x, "__arrow_c_stream__"):
+        x = pa.table(x).to_pandas(integer_object_nulls=True)  # As floats, long numbers would be rounded.
     frame = pd.DataFrame(x.to_pandas() if hasattr(x, "to_pandas") else x)
     if frame.empty:
         raise InputError(f"The data must have rows and columns, but its shape is {frame.shape}.")

@@ -1,10 +1,10 @@
 """Stop when one value or one row would decide the answer.
 
-A far value is not enough, as heavy tails and sparse columns are full of them. A glitch is cut off from
-the rest by a gap that the column's own tail does not explain.
+A far value is not enough, as long tails are full of them. A glitch is cut off from the rest by a gap.
 """
 
 import shlex
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -16,11 +16,9 @@ from aebound.data.wording import column_phrase, counted, exact
 from aebound.errors import InputError
 
 _MIN_ROWS = 10
-_MIN_GAP = 8.0  # How many times farther out than the next value a glitch lies.
-_MIN_SPARSE_GAP = 100.0
-_MAX_GLITCHES = 5  # Distinct values on one side of a column that may hide each other.
-_FALSE_ALARMS = 1e-3  # For a whole table, if its tails follow power laws.
-_MIN_TAIL_INDEX = 0.3  # A sample can easily make a tail look lighter than it is.
+_VALUE_GAP, _ROW_GAP, _FLAT_GAP = 10.0, 4.0, 100.0  # How many times as far out as the rest a glitch lies.
+_MOST_GLITCHES = 5  # Distinct values that may hide each other.
+_EXTREMES = 16  # Of a streamed file, how many are looked at.
 _MIN_SHARE = 0.05  # Of the other rows' sum of squares. Among held-out rows it weighs ten times as much.
 _CODES = (999, 999.9, 999.25, 999.99, 9999, 9999.9, 9999.99, 99999, 999999, 9999999)
 _OTHER_WAYS = "--scale robust to limit its weight, or --keep-outliers to keep it as it is."
@@ -36,152 +34,66 @@ def check_glitches(dataset: Dataset, scale: str) -> None:
     sample = np.sort(values[sample_rows(len(values), 2000)], axis=0).astype(np.float64)
     trim = len(sample) // 10
     centre, width = sample[len(sample) // 2], sample[-1 - trim] - sample[trim]
-    per_column = kind in ("minmax", "standard")
-
+    per_column = kind not in ("shared", "none")
     # The farthest value of a streamed file is the farthest of this many samples.
     samples = dataset.row_count / len(values)
+    dataset = _with_extreme_rows(dataset, centre)
 
     with np.errstate(over="ignore"):
-        checked = _with_farthest_row(dataset, centre)
-        if (row := _glitch_row(checked.values, centre, width, per_column, samples)) is not None:
+        if (row := _glitch_row(dataset.values, centre, width, per_column, samples)) is not None:
             raise InputError(
-                f"One row would decide the answer: {checked.describe_row(row)} lies far from all the others "
+                f"One row would decide the answer: {dataset.describe_row(row)} lies far from all the others "
                 f"in most columns. Remove it (with --missing-value, if it holds a code), or use {_OTHER_WAYS}"
             )
         # With one range for all columns, a glitch matters only beside the spread of them all.
         spread = np.clip(sample, sample[trim // 5], sample[-1 - trim // 5]).var(axis=0).sum()
         least_squares = 0.0 if per_column else _MIN_SHARE * len(values) * spread
-        checked, tail_index = _with_extremes(dataset, centre), _usual_tail_index(sample, centre, width)
-        glitch = _glitch_cell(checked.values, centre, width, least_squares, tail_index, samples)
-    if glitch is not None:
-        if (stream := dataset.stream) is not None:
-            checked = replace(
-                checked, row_numbers=np.append(dataset.source_rows, stream.extreme_rows[:, glitch[0]])
-            )
-        raise InputError(_describe(checked, *glitch))
+        for feature, glitches in _glitch_values(dataset.values, sample, centre, width, samples):
+            column = dataset.values[:, feature].astype(np.float64)
+            if np.square(column[glitches] - np.median(column[~glitches])).sum() > least_squares:
+                raise InputError(_describe(dataset, feature, glitches))
 
 
-def _with_extremes(dataset: Dataset, centre: np.ndarray) -> Dataset:
-    """A streamed file's sample, and two more rows with each column's extremes where the sample lacks them."""
+def _with_extreme_rows(dataset: Dataset, centre: np.ndarray) -> Dataset:
+    """A streamed file's sample, and what is known of the other rows that hold the farthest extremes."""
     if (stream := dataset.stream) is None:
         return dataset
-    ends = np.where(np.isin(stream.extreme_rows, dataset.source_rows), centre, stream.extremes)
-    return replace(dataset, values=np.concatenate([dataset.values, ends.astype(dataset.values.dtype)]))
+    extremes, ranges = stream.extremes.astype(np.float64), np.ptp(dataset.values.astype(np.float64), axis=0)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        farthest = np.argsort(-np.abs(extremes - centre) / ranges, axis=None)[:_EXTREMES]
+    rows = np.setdiff1d(stream.extreme_rows.ravel()[farthest], dataset.source_rows)
+    cells = np.select([side == rows[:, None] for side in stream.extreme_rows], list(extremes), centre)
+    values = np.concatenate([dataset.values, cells.astype(dataset.values.dtype)])
+    return replace(dataset, values=values, row_numbers=np.append(dataset.source_rows, rows))
 
 
-def _with_farthest_row(dataset: Dataset, centre: np.ndarray) -> Dataset:
-    """A streamed file's sample, and what is known of the row that holds the extremes of the most columns."""
-    if (stream := dataset.stream) is None:
-        return dataset
-    rows, counts = np.unique(stream.extreme_rows[stream.extremes != centre], return_counts=True)
-    if not len(rows) or (row := rows[counts.argmax()]) in dataset.source_rows:
-        return dataset
-    cells = np.select(list(stream.extreme_rows == row), list(stream.extremes.astype(np.float64)), centre)
-    values = np.concatenate([dataset.values, cells[None].astype(dataset.values.dtype)])
-    return replace(dataset, values=values, row_numbers=np.append(dataset.source_rows, row))
-
-
-def _glitch_cell(
-    values: np.ndarray,
-    centre: np.ndarray,
-    width: np.ndarray,
-    least_squares: float,
-    tail_index: float,
-    samples: float,
-) -> tuple[int, np.ndarray] | None:
-    """A column, and the mask of its rows that hold glitches."""
-    columns = values.shape[1]
-    # Each column of a wide table matters less.
-    min_gap = max(_MIN_GAP, np.sqrt(columns) / 2)
+def _glitch_values(
+    values: np.ndarray, sample: np.ndarray, centre: np.ndarray, width: np.ndarray, samples: float
+) -> Iterator[tuple[int, np.ndarray]]:
+    """Each column that has glitches, and the mask of their rows. `sample` is sorted in each column."""
     extremes = np.stack([values.min(axis=0), values.max(axis=0)]).astype(np.float64)
-    reach = np.abs(extremes - centre)
-    is_code = _is_code(extremes)
-    candidates = is_code | (reach > min_gap * width)
-    # A column that is mostly one value has no spread to judge by. It is held against the rest of the table,
-    # or against its own level.
+    reach, is_code = np.abs(extremes - centre).max(axis=0), _is_code(extremes)
+    # A column that is nearly all one value is held against that value, or else against the other columns.
     largest = np.sort(np.abs(extremes).max(axis=0))[-2:][0]
-    sparse_limit = _MIN_SPARSE_GAP * np.where(centre > 0, np.minimum(centre, largest), largest)
-    candidates &= is_code | (width > 0) | (reach > sparse_limit)
+    level = np.where(centre > 0, np.minimum(centre, largest), largest)
+    far = np.where(width > 0, reach > _VALUE_GAP * width / 2, (reach > _FLAT_GAP * level) & (level > 0))
+    # In a table of long tails, a short one is chance.
+    varied = np.sort(np.abs(sample - centre)[:, width > 0], axis=0)
+    tail = np.median(_tail(varied[-2], varied, width[width > 0])) if varied.shape[1] >= 3 else 1.0
+    chances = samples * len(centre)
 
-    for side, j in zip(*np.nonzero(candidates), strict=True):
+    for j in np.flatnonzero(far | is_code.any(axis=0)):
         column = values[:, j].astype(np.float64)
-        distances = (column - centre[j]) * (1 if side else -1)
-        if is_code[side, j] and _is_cut_off(column, extremes[side, j]):
-            glitches = column == extremes[side, j]
+        distances = np.abs(column - centre[j])
+        if codes := [code for code in extremes[is_code[:, j], j] if _is_cut_off(column, code)]:
+            glitches = column == codes[0]
         elif width[j] > 0:
-            glitches = distances >= _start_of_glitches(
-                distances, width[j], min_gap, tail_index, tails=2 * columns * samples
-            )
+            glitches = _beyond_a_gap(distances, width[j], _VALUE_GAP, float(tail), chances)
         else:
-            glitches = distances == reach[side, j]
-            runner_up = np.abs(distances[~glitches]).max(initial=0)
-            # Scaled on its own, a constant column with one odd value is harmless.
-            matters = runner_up > 0 or least_squares > 0 or reach[side, j] > _MIN_SPARSE_GAP * largest
-            limit = max(sparse_limit[j], _MIN_SPARSE_GAP * runner_up)
-            glitches &= matters and glitches.sum() == 1 and reach[side, j] > limit > 0
-        if (
-            glitches.any()
-            and np.sum(np.square(column[glitches] - np.median(column[~glitches]))) > least_squares
-        ):
-            return int(j), glitches
-    return None
-
-
-def _is_code(values: np.ndarray) -> np.ndarray:
-    sizes = np.abs(np.asarray(values, np.float64))
-    return np.asarray(np.isclose(sizes[..., None], _CODES, rtol=1e-7, atol=0).any(axis=-1))
-
-
-def _is_cut_off(column: np.ndarray, code: float) -> bool:
-    """Whether a well-known code for "missing" lies far outside the other values, however often it occurs."""
-    others = column[column != code]
-    if not len(others) or (code > 0 and not others.any()):
-        return False
-    return bool(
-        np.abs(others - code).min() > 3 * np.ptp(others) and abs(code - others.mean()) > abs(code) / 2
-    )
-
-
-def _start_of_glitches(
-    distances: np.ndarray, width: float, min_gap: float, least_index: float, tails: float
-) -> float:
-    """The distance from which on all values are glitches, or infinity.
-
-    In a power-law tail of index 1/ξ, k times the logarithm of the ratio of the k-th largest value to the
-    next is exponential with mean ξ (Rényi). Hill's estimator gives ξ from the values below the gap.
-    """
-    most = max(1, len(distances) // 50)
-    depth = _tail_depth(len(distances))
-    count = min(len(distances), most + depth + 1)
-    top = np.sort(np.partition(distances, -count)[-count:])[::-1].clip(min=0)
-    gaps = top[:most] / np.maximum(top[1 : most + 1], width)
-    for k in np.flatnonzero(gaps >= min_gap):
-        distinct = len(np.unique(top[: k + 1]))
-        tail_index = max(least_index, float(_hill(top[k + 1 : k + 2 + depth], width)))
-        surprise = np.log(tails / _FALSE_ALARMS)
-        if distinct <= _MAX_GLITCHES and distinct * np.log(gaps[k]) > surprise * tail_index:
-            return float(top[k])
-    return np.inf
-
-
-def _usual_tail_index(sample: np.ndarray, centre: np.ndarray, width: np.ndarray) -> float:
-    """The least that any column is credited with. In a table of heavy tails, a light one is chance."""
-    spread, depth = width > 0, _tail_depth(len(sample))
-    if spread.sum() < 3:
-        return _MIN_TAIL_INDEX
-    sides = sample[: -2 - depth : -1] - centre, centre - sample[: depth + 1]
-    usual = max(np.median(_hill(side[:, spread], width[spread])) for side in sides)
-    return max(_MIN_TAIL_INDEX, 1.25 * float(usual))  # The shift in `_hill` makes it run low.
-
-
-def _tail_depth(rows: int) -> int:
-    return int(np.clip(rows // 5, 3, 60))
-
-
-def _hill(distances: np.ndarray, width: np.ndarray | float) -> np.ndarray:
-    """Hill's estimate of ξ from the largest distances, in falling order. The shift keeps it finite at 0."""
-    logs = np.log(distances + width / 2)
-    return np.asarray(np.mean(logs[:-1] - logs[-1], axis=0))
+            glitches = distances > reach[j] / _FLAT_GAP
+            glitches &= far[j] and glitches.sum() == 1
+        if glitches.any():
+            yield int(j), glitches
 
 
 def _glitch_row(
@@ -198,10 +110,43 @@ def _glitch_row(
     row = int(squares.argmax())
     if np.mean((np.abs(values[row] - centre) > 2 * width)[spread]) <= 0.5:
         return None
-    distances = np.sqrt(squares)
-    start = _start_of_glitches(distances, np.median(distances), _MIN_GAP / 2, _MIN_TAIL_INDEX, tails=samples)
-    glitches = distances >= start
+    glitches = _beyond_a_gap(np.sqrt(squares), 0.0, _ROW_GAP, 1.0, samples)
     return row if glitches.sum() == 1 and squares[row] > _MIN_SHARE * squares[~glitches].sum() else None
+
+
+def _beyond_a_gap(
+    distances: np.ndarray, width: float, least_gap: float, least_tail: float, chances: float
+) -> np.ndarray:
+    """The mask of the few distances that are many times the next.
+
+    The longer the tail below the gap, and the more `chances` there were, the more times it takes.
+    """
+    ordered = np.sort(distances)
+    top = np.unique(ordered[-1 - max(1, len(ordered) // 50) :])[::-1][: _MOST_GLITCHES + 1]
+    tails = np.maximum(_tail(top[1:], ordered, width), least_tail)
+    gaps = np.maximum(least_gap, tails**2) * max(1.0, np.sqrt(chances / 10))
+    return distances >= top[:-1][top[:-1] > gaps * np.maximum(top[1:], width / 2)].min(initial=np.inf)
+
+
+def _tail(reach: np.ndarray, ordered: np.ndarray, width: np.ndarray | float) -> np.ndarray:
+    """`reach` in units of the median distance. Where most values are equal, their `width` stands in."""
+    median = ordered[len(ordered) // 2]
+    return reach / np.where(median > 0, median, width / 2).clip(min=np.finfo(np.float64).tiny)
+
+
+def _is_code(values: np.ndarray) -> np.ndarray:
+    sizes = np.abs(np.asarray(values, np.float64))
+    return np.asarray(np.isclose(sizes[..., None], _CODES, rtol=1e-7, atol=0).any(axis=-1))
+
+
+def _is_cut_off(column: np.ndarray, code: float) -> bool:
+    """Whether a well-known code for "missing" lies far outside the other values, however often it occurs."""
+    others = column[column != code]
+    if not len(others) or (code > 0 and not others.any()):
+        return False
+    return bool(
+        np.abs(others - code).min() > 3 * np.ptp(others) and abs(code - others.mean()) > abs(code) / 2
+    )
 
 
 def _describe(dataset: Dataset, feature: int, glitches: np.ndarray) -> str:

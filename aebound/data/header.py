@@ -1,4 +1,4 @@
-"""Decide whether the first row of a text table holds names, which may well be numbers."""
+"""Decide whether the first rows of a text table hold names or codes, which may well be numbers."""
 
 from collections.abc import Sequence
 
@@ -57,6 +57,28 @@ def first_row_is_header(
             "below it. Use --header yes or --header no."
         )
     return verdict
+
+
+def is_row_of_codes(row: list[str], below: list[list[str]]) -> bool | None:
+    """Whether whole numbers under the header describe the columns. None if they could also be data.
+
+    There are three signs: a word where the rows have dates or numbers, fractions in the rows, and a jump
+    to them. A word and one more settle it.
+    """
+    if len(below) < 4:
+        return False
+    rows = [cells[:_COLUMNS_TO_JUDGE] for cells in [row, *below[:12]]]
+    values = np.array([[rough_number(cell) for cell in cells] for cells in rows], np.float64)
+    numbered = np.isfinite(values[0]) & np.isfinite(values[1])
+    codes, data = values[0, numbered], values[1:, numbered]
+    if len(codes) < 3 or (codes % 1).any():
+        return False
+    worded = _is_word_above_codes([cells[0] for cells in rows])
+    rounder = np.mean((data > np.floor(data)).any(axis=0)) > 0.5
+    jumps = np.mean(np.abs(codes - data[0]) > 2 * np.fmax.reduce(np.abs(np.diff(data, axis=0)))) > 0.5
+    if worded:
+        return bool(rounder or jumps)
+    return None if rounder and jumps else False
 
 
 def _is_word_above_codes(column: list[str]) -> bool:

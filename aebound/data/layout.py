@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from aebound.data.cells import Row, parse_rows, usual_width
-from aebound.data.header import first_row_is_header
+from aebound.data.header import first_row_is_header, is_row_of_codes
 from aebound.data.limits import check_columns
 from aebound.data.numerals import is_missing, rough_number
 from aebound.data.options import ReadOptions
@@ -54,7 +54,8 @@ def find_layout(lines: list[str], options: ReadOptions, known: Sequence[str] | N
     if top:
         notes.append(f"Skipped {counted(first.line, 'line')} above the table. --skip-rows changes that.")
 
-    captions = _captions(first, body, width)
+    counted_rows = options.header_rows
+    captions = _captions(first, body, width) if counted_rows is None else body[: max(0, counted_rows - 1)]
     body = [row for row in body[len(captions) :] if len(row.cells) == width]
     cells = _align(first, body, width)
     has_header = options.has_header
@@ -69,9 +70,34 @@ def find_layout(lines: list[str], options: ReadOptions, known: Sequence[str] | N
         return Layout(separator, None, first.line, width, notes)
     if not body:
         raise InputError(f"The file holds no rows of numbers, only {quoted(lines[first.line])}.")
-    for row in captions:
-        notes.append(f"Skipped line {row.line + 1}, which holds no numbers: {quoted(lines[row.line])}.")
+    if counted_rows is None:
+        for row in captions:
+            notes.append(f"Skipped line {row.line + 1}, which holds no numbers: {quoted(lines[row.line])}.")
+        for row in [] if options.transpose else _rows_of_codes(body, 1 + len(captions), lines):
+            captions.append(row)
+            notes.append(
+                f"Skipped line {row.line + 1}, which holds codes for the columns: {quoted(lines[row.line])}. "
+                f"If it is data, use --header {len(captions)}."
+            )
     return Layout(separator, cells, (captions or [first])[-1].end, width, notes)
+
+
+def _rows_of_codes(body: list[Row], header_rows: int, lines: list[str]) -> list[Row]:
+    """The first rows, if they hold a code for each column and are no data."""
+    below = [row.cells for row in body[_MAX_CAPTIONS:]]
+    codes: list[Row] = []
+    for row in body[:_MAX_CAPTIONS]:
+        verdict = is_row_of_codes(row.cells, below)
+        if verdict is None and is_row_of_codes(row.cells, [r.cells for r in body[len(codes) + 1 :]]) is None:
+            above = header_rows + len(codes)
+            raise InputError(
+                f"Line {row.line + 1} could be data, or codes for the columns: {quoted(lines[row.line])} is "
+                f"unlike the rows below. Use --header {above + 1} to skip it, or --header {above} to keep it."
+            )
+        if not verdict:
+            break
+        codes.append(row)
+    return codes
 
 
 def _sample_end(lines: list[str], start: int) -> int:

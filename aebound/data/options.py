@@ -25,9 +25,11 @@ class ReadOptions:
             ``"mean"``. ``"pressure=0"`` confines a number to one column.
         separator: One character, or ``comma``, ``semicolon``, ``tab``, ``pipe`` or ``space`` (any run).
         decimal: ``point`` or ``comma``.
-        header: Whether the first row holds names: ``"yes"`` or ``"no"``, or a bool.
+        header: Whether the first row holds names: ``"yes"`` or ``"no"``, or a bool. A number says how many
+            rows the header has, with the names in the first.
         skip_rows: How many lines stand above the table.
         encoding: The text encoding, by its Python name. The default is UTF-8.
+        transpose: Whether each column is one observation. If unset, a table that looks so is refused.
     """
 
     key: str | None = None
@@ -38,17 +40,20 @@ class ReadOptions:
     missing_value: str | float | Sequence[str | float] | None = ()
     separator: str | None = None
     decimal: str | None = None
-    header: bool | str | None = None
+    header: bool | int | str | None = None
     skip_rows: int | None = None
     encoding: str | None = None
+    transpose: bool | None = None
 
     def __post_init__(self) -> None:
         if self.missing not in (None, "error", "drop", "mean"):
             raise InputError(f"--missing must be error, drop or mean, not {self.missing!r}.")
         if self.decimal not in (None, *_DECIMAL_NAMES):
             raise InputError(f"--decimal must be point or comma, not {self.decimal!r}.")
-        if self.header not in (None, True, False, "yes", "no"):
-            raise InputError(f"--header must be yes or no, not {self.header!r}.")
+        if self.header not in (None, True, False, "yes", "no") and self.header_rows is None:
+            raise InputError(f"--header must be yes, no or a number of rows, not {self.header!r}.")
+        if self.transpose not in (None, True, False):
+            raise InputError(f"--transpose must be True or False, not {self.transpose!r}.")
         if self.skip_rows is not None and self.skip_rows < 0:
             raise InputError(f"--skip-rows must be at least 0, not {self.skip_rows}.")
         mark = self.separator_mark
@@ -67,7 +72,11 @@ class ReadOptions:
 
     @property
     def has_header(self) -> bool | None:
-        return None if self.header is None else self.header in (True, "yes")
+        return None if self.header is None else self.header in (True, "yes") or bool(self.header_rows)
+
+    @property
+    def header_rows(self) -> int | None:
+        return int(str(self.header)) if str(self.header).isdecimal() else None
 
     @property
     def drops_rows(self) -> bool:

@@ -26,7 +26,7 @@ def read_parquet(path: Path, options: ReadOptions) -> Table:
     with _opened(path) as file:
         cells, unpacked = _measure(file, path)
         limits.check_bytes(max(8 * cells, unpacked))
-        frame = file.read().to_pandas()
+        frame = file.read().to_pandas(integer_object_nulls=True)  # As floats, long numbers would be rounded.
     return frame_table(frame, options)
 
 

@@ -16,15 +16,17 @@ import numpy as np
 
 from aebound.data import binary
 from aebound.data.assembly import assemble
-from aebound.data.columns import choose_features, match_features
+from aebound.data.columns import check_features, choose_features, match_features
 from aebound.data.dataset import Dataset
 from aebound.data.large import LargeFile, open_large
+from aebound.data.measurements import measurements
 from aebound.data.missing import Gaps
-from aebound.data.options import DEFAULT_OPTIONS, ReadOptions, as_words
+from aebound.data.options import DEFAULT_OPTIONS, ReadOptions
+from aebound.data.orientation import check_orientation
 from aebound.data.scan import scan
-from aebound.data.suspects import suspect_notes
 from aebound.data.table import Table, array_table
-from aebound.data.wording import first_line
+from aebound.data.transposing import transposed
+from aebound.data.wording import first_line, listing
 from aebound.errors import InputError
 
 _DAMAGE = (ValueError, EOFError, struct.error, tokenize.TokenError, zipfile.BadZipFile, zlib.error)
@@ -55,17 +57,29 @@ def as_dataset(x: Any, options: ReadOptions = DEFAULT_OPTIONS, *, stream: bool =
         file = _large_file(x, options) if stream else None
         if file is None:
             table, facts = _load(x, options, None)
-            features = choose_features(table, options)
+            features = _checked_features(table, options)
             dataset = assemble(table, features, options)
         else:
             with _file_faults():
                 table, facts = file.head, {}
-                features = choose_features(table, options)
+                features = _checked_features(table, options)
                 dataset = scan(file, features, options)
     if len(features) != table.width or dataset.dropped_rows:
         facts.pop("entropy", None)  # It was the entropy of the whole distribution.
-    suspects = [] if as_words(options.columns) else suspect_notes(table, features)
-    return replace(dataset, notes=(*dataset.notes, *suspects), reading=options, **facts)
+    return replace(dataset, reading=options, **facts)
+
+
+def as_given(x: Any) -> Dataset:
+    """Data in memory with nothing guessed: rows are rows, and every column of numbers is a feature."""
+    with _naming_options(x):
+        table = _memory_table(x, DEFAULT_OPTIONS)
+        features = choose_features(table, DEFAULT_OPTIONS, as_given=True)
+        if table.names and (others := sorted({*features} - {*measurements(table, features)})):
+            table.notes.append(
+                f"Every column of numbers is a feature, even {listing([table.labels[j] for j in others])}. "
+                "To leave out identifiers, times and labels, pass aebound.read_data(frame)."
+            )
+        return assemble(table, features, DEFAULT_OPTIONS)
 
 
 def read_matching(
@@ -154,8 +168,21 @@ def match_columns(dataset: Dataset, columns: Sequence[str] | None, feature_count
     )
 
 
+def _checked_features(table: Table, options: ReadOptions) -> list[int]:
+    features = choose_features(table, options)
+    if options.transpose is None:
+        check_orientation(table, features)
+    check_features(table, features, options)
+    return features
+
+
 def _load(x: Any, options: ReadOptions, known: Sequence[str] | None) -> tuple[Table, dict[str, Any]]:
     """A source's table, and the fields of `Dataset` that only a built-in set has."""
+    table, facts = _stored_table(x, options, known)
+    return (transposed(table), {}) if options.transpose and not table.is_transposed else (table, facts)
+
+
+def _stored_table(x: Any, options: ReadOptions, known: Sequence[str] | None) -> tuple[Table, dict[str, Any]]:
     if not isinstance(x, str | Path):
         return _memory_table(x, options), {}
     path = Path(x).expanduser()
@@ -179,6 +206,8 @@ def _load(x: Any, options: ReadOptions, known: Sequence[str] | None) -> tuple[Ta
 
 
 def _large_file(x: Any, options: ReadOptions) -> LargeFile | None:
+    if options.transpose:
+        return None
     with _file_faults():
         return open_large(Path(x).expanduser(), options) if isinstance(x, str | Path) else None
 

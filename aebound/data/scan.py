@@ -136,7 +136,7 @@ def _check_same_choice(table: Table, head: Table, features: list[int], options: 
     late: set[int] = set()
     with suppress(InputError):  # Every feature is empty in this part, which is dealt with elsewhere.
         late = set(choose_features(table, options)) - set(features) - head.text_columns
-    if late:
+    if late := {j for j in late if not np.isfinite(head.numbers[:, j]).any()}:
         raise InputError(
             f"The first rows hold no measurements in {column_phrase(table.labels[min(late)])}, but some rows "
             f"from {table.describe_row(0)} on do. Name the features with --columns, or use --drop."

@@ -28,6 +28,8 @@ class Table:
         feature_shape: Given for an array, whose columns are all features unless the user says otherwise.
         lines: Each row's line in a text file.
         notes: What was decided while reading.
+        empty_rows: The numbers, among all the source's rows, of those that were skipped for holding nothing.
+        is_transposed: Whether its reader has turned it round already.
         first_row: Where this table starts, if it is one part of a large file.
     """
 
@@ -41,6 +43,8 @@ class Table:
     feature_shape: tuple[int, ...] | None = None
     lines: np.ndarray | None = None
     notes: list[str] = field(default_factory=list)
+    empty_rows: tuple[int, ...] = ()
+    is_transposed: bool = False
     first_row: int | None = None
 
     @property
@@ -51,6 +55,12 @@ class Table:
     def source_rows(self) -> range:
         start = self.first_row or 0
         return range(start, start + len(self.numbers))
+
+    @property
+    def row_numbers(self) -> np.ndarray:
+        """Each row's place among all the source's rows, the empty ones included."""
+        rows = self.source_rows
+        return np.delete(np.arange(rows.start, rows.stop + len(self.empty_rows)), list(self.empty_rows))
 
     @cached_property
     def labels(self) -> list[str]:
@@ -73,7 +83,7 @@ class Table:
         return self.numbers[:, position] if self.cells is None else self.cells(position)
 
     def describe_row(self, row: int) -> str:
-        return row_phrase(row + (self.first_row or 0), None if self.lines is None else int(self.lines[row]))
+        return row_phrase(int(self.row_numbers[row]), None if self.lines is None else int(self.lines[row]))
 
 
 def array_table(x: Any) -> Table:

@@ -5,6 +5,7 @@ import gzip
 import io
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ from aebound.data.numerals import parse_columns, rough_number
 from aebound.data.options import ReadOptions
 from aebound.data.table import Table
 from aebound.data.threads import in_threads
+from aebound.data.transposing import transposed_cells
 from aebound.data.wording import counted, first_line, quoted
 from aebound.data.writing import FORMULA_START
 from aebound.errors import InputError
@@ -33,29 +35,38 @@ _ESCAPED = f"^'({FORMULA_START})"
 
 def read_text(path: Path, options: ReadOptions, known: Sequence[str] | None) -> Table:
     lines = _read_lines(path, options.encoding)
-    layout = find_layout(lines, options, known)
+    # In a file that is to be transposed, the header is the first column, and is judged later.
+    layout = find_layout(lines, replace(options, header=True) if options.transpose else options, known)
     stop = _table_end(lines, layout)
     notes = list(layout.notes)
     if footer := next((line for line in lines[stop:] if not _is_filler(line, layout)), None):
         notes.append(f"Skipped the text below the table, from {quoted(footer)} on.")
     cells, line_numbers = _split(lines, layout, stop)
-    if known is not None and (empty := _empty_rows(lines, layout, line_numbers)):
-        # pandas saves a row of NaN like this, and its owner expects a result for each row.
-        notes.append(f"Skipped {counted(len(empty), 'row')} of empty cells, the first on line {empty[0]}.")
+    empty = _empty_lines(lines, layout, line_numbers, int(line_numbers[-1]) if footer else len(lines))
     del lines
 
     columns, names = cells.columns, layout.names
     # Rows that end with a separator have an empty cell after it.
     while len(columns) > 1 and not (names and names[len(columns) - 1]) and _is_empty(columns[-1]).all():
         columns.pop()
-    limits.check_shape((len(line_numbers), len(columns)), 8)
+    if options.transpose:
+        columns, names = transposed_cells(columns, names or [], options, known, notes)
+    limits.check_shape((len(columns[0]), len(columns)), 8)
     table = Table(
-        np.zeros((len(line_numbers), len(columns)), order="F"),
+        np.zeros((len(columns[0]), len(columns)), order="F"),
         names and [re.sub(_ESCAPED, r"\1", name) for name in names[: len(columns)]],
         lambda position: pc.replace_substring_regex(columns[position], _ESCAPED, r"\1"),
-        lines=line_numbers,
         notes=notes,
+        is_transposed=bool(options.transpose),
     )
+    if not options.transpose:
+        table.lines = line_numbers
+        table.empty_rows = tuple((np.searchsorted(line_numbers, empty) + np.arange(len(empty))).tolist())
+        if known is not None and empty:
+            # pandas saves a row of NaN like this, and its owner expects a result for each row.
+            notes.append(
+                f"Skipped {counted(len(empty), 'row')} of empty cells, the first on line {empty[0]}."
+            )
     parse_columns(table, dict(enumerate(columns)), options, layout.separator)
     return table
 
@@ -95,11 +106,16 @@ def _is_filler(line: str, layout: Layout) -> bool:
     return not line.strip(f' \t\u00a0"{layout.separator}') or line.startswith(("# ", "##", "% ", "//"))
 
 
-def _empty_rows(lines: list[str], layout: Layout, line_numbers: np.ndarray) -> list[int]:
-    """The lines between the rows that hold only separators."""
-    skipped = np.setdiff1d(np.arange(layout.start + 1, line_numbers[-1]), line_numbers, assume_unique=True)
+def _empty_lines(lines: list[str], layout: Layout, line_numbers: np.ndarray, last: int) -> list[int]:
+    """The lines up to `last` that are rows of empty cells. A blank line is one only in a single column."""
+    first = layout.start + 1 if layout.names or layout.notes else 1
+    skipped = np.setdiff1d(np.arange(first, last + 1), line_numbers, assume_unique=True).tolist()
+    marks = '"' + layout.separator.strip(" ")
     return [
-        int(n) for n in skipped if lines[n - 1].strip() and not lines[n - 1].strip(f' "{layout.separator}')
+        number
+        for number in skipped
+        if not (line := lines[number - 1].strip(" ")).strip(f" {marks}")
+        and (line or (layout.width == 1 and line_numbers[0] < number < line_numbers[-1]))
     ]
 
 

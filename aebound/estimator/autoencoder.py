@@ -12,14 +12,14 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from aebound.data import Dataset, ReadOptions, Scaling, as_dataset, check_glitches, split_rows
+from aebound.data import Dataset, ReadOptions, Scaling, check_glitches, split_rows
 from aebound.data.windows import training_windows
 from aebound.errors import InputError
 from aebound.estimator.adoption import adopted
 from aebound.estimator.arguments import require_count, require_positive
 from aebound.estimator.codes import code_names, read_codes
 from aebound.estimator.fitting import FitOptions, fit_model
-from aebound.estimator.inputs import checked
+from aebound.estimator.inputs import checked, training_data
 from aebound.estimator.rows import fit_scaling
 from aebound.estimator.schema import UNSET, Schema
 from aebound.estimator.storage import Saved, read_model, write_models
@@ -103,7 +103,7 @@ class Autoencoder(TransformerMixin, BaseEstimator):
         require_count("latent_dim", self.latent_dim)
         options = FitOptions(self.network, self.lipschitz, self.effort, self.epochs, self.seed)
         method = make_method(self.method, self.method_options)
-        data = as_dataset(checked(X, least_rows=2), stream=True)
+        data = training_data(X)
         given = None if validation is None else Schema.of(data).read_held_out(checked(validation))
         if not self.keep_outliers:
             for rows in filter(None, (data, given)):

@@ -6,8 +6,18 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_array
 
-from aebound.data import Dataset
+from aebound.data import Dataset, as_dataset
+from aebound.data.reader import as_given
 from aebound.errors import InputError
+
+
+def training_data(x: Any) -> Dataset:
+    """A file is read as the commands read it. Of data in memory, no column of numbers is left out.
+
+    A `Pipeline` can be inverted only if each step gives back all the columns that it was given.
+    """
+    x = checked(x, least_rows=2)
+    return as_dataset(x, stream=True) if isinstance(x, str | Path | Dataset) else as_given(x)
 
 
 def checked(x: Any, *, least_rows: int = 1) -> Any:

@@ -47,6 +47,8 @@ class Schema:
 
     def read(self, source: Any, options: ReadOptions = UNSET) -> Dataset:
         """These features of another source. Whatever `options` sets overrides what is remembered."""
+        if self._may_be_transposed(source, options):
+            return self._read_either_way(source, options)
         # The first file's layout, forced on a clean one, could skip or misread its rows; so it is the last
         # resort. Only "no header" comes first, as guessing otherwise could take a row for names.
         headless = ("header",) if self.reading.has_header is False else ()
@@ -67,6 +69,8 @@ class Schema:
 
     def read_held_out(self, source: Any) -> Dataset:
         """Test or validation rows. The first file's options apply, unless these were saved otherwise."""
+        if self.reading.transpose:
+            return self.read(source, replace(self.reading, transpose=None))
         if self.named and self.reading.skip_rows:
             # Skipping could cost a file that has no title its header and first rows.
             with suppress(InputError):
@@ -94,7 +98,9 @@ class Schema:
     def read_parts(self, source: Any, options: ReadOptions = UNSET) -> Iterator[Dataset]:
         """As `read`. A file that is too large to hold comes in many parts, and any other source in one."""
         meaning = self._filled(options, _MEANING)
-        parts = read_matching_parts(source, self.columns, len(self.means), meaning, means=self.means)
+        parts = None
+        if not self._may_be_transposed(source, options):
+            parts = read_matching_parts(source, self.columns, len(self.means), meaning, means=self.means)
         for part in parts or [self.read(source, options)]:
             self._check_shape(part)
             yield part
@@ -104,11 +110,31 @@ class Schema:
         return {"reading": reading, "ignored": self.ignored, "columns": self.columns}
 
     @classmethod
-    def from_dict(cls, saved: Mapping[str, Any], feature_shape: tuple[int, ...], means: np.ndarray) -> Schema:
+    def from_dict(
+        cls, saved: Mapping[str, Any], feature_shape: tuple[int, ...], means: np.ndarray, *, transposed: bool
+    ) -> Schema:
         columns = None if saved["columns"] is None else tuple(map(str, saved["columns"]))
         if columns is not None and len(set(columns)) != len(means):
             raise ValueError(f"it names {counted(len(set(columns)), 'column')} for {len(means):,} features")
-        return cls(columns, tuple(saved["ignored"]), feature_shape, means, ReadOptions(**saved["reading"]))
+        reading = ReadOptions(**saved["reading"], transpose=transposed or None)
+        return cls(columns, tuple(saved["ignored"]), feature_shape, means, reading)
+
+    def _may_be_transposed(self, source: Any, options: ReadOptions) -> bool:
+        return bool(self.reading.transpose) and options.transpose is None and isinstance(source, str | Path)
+
+    def _read_either_way(self, source: Any, options: ReadOptions) -> Dataset:
+        """Transposed as the first file was, unless only the other way has the model's features."""
+        upright = None
+        with suppress(InputError):
+            upright = self.read(source, replace(options, transpose=False))
+            if self.named and upright.columns == self.columns:
+                return upright
+        try:
+            return self.read(source, replace(options, transpose=True))
+        except InputError:
+            if upright is None:
+                raise
+            return upright
 
     def _filled(self, options: ReadOptions, names: tuple[str, ...]) -> ReadOptions:
         return replace(

@@ -69,7 +69,7 @@ def write_models(folder: Path, models: Sequence[Saved], latent_dim: int, *, over
         files[_weights_file(checksum)] = weights
         entries[saved.model.latent_dim] = {
             "weights_sha256": checksum,
-            "needs": _PARTS,
+            "needs": [*_PARTS, *["orientation"] * bool(saved.schema.reading.transpose)],
             "parts": _own_parts(saved),
         }
     shared = _shared_parts(models[0])
@@ -107,7 +107,7 @@ def read_model(folder: Path, latent_dim: int | None = None) -> Saved:
     with _reading(folder):
         if (size := manifest.size_for(width)) is None:
             raise _no_such_size(manifest, width)
-        parts = manifest.parts_of(size, _PARTS)
+        parts = manifest.parts_of(size, (*_PARTS, "orientation"))
         stored = _read_weights(folder, manifest.models[size]["weights_sha256"])
         saved = _assembled(parts, {manifest.array_name(name): array for name, array in stored.items()})
         if saved.model.latent_dim != size:
@@ -141,7 +141,8 @@ def _reading(folder: Path) -> Iterator[None]:
 
 def _shared_parts(saved: Saved) -> dict[str, Any]:
     data = {"feature_shape": saved.schema.feature_shape, **saved.schema.to_dict()}
-    return {"scaling": {"kind": saved.scaling.kind}, "data": data}
+    orientation = {"orientation": {"transposed": True}} if saved.schema.reading.transpose else {}
+    return {"scaling": {"kind": saved.scaling.kind}, "data": data, **orientation}
 
 
 def _own_parts(saved: Saved) -> dict[str, Any]:
@@ -192,7 +193,7 @@ def _assembled(parts: dict[str, Any], arrays: dict[str, np.ndarray]) -> Saved:
     return Saved(
         model=Model(architecture, unflatten_dict(arrays, sep="/")["network"]),
         scaling=Scaling(scale, offset, span, means),
-        schema=Schema.from_dict(parts["data"], feature_shape, means),
+        schema=Schema.from_dict(parts["data"], feature_shape, means, transposed="orientation" in parts),
         parameters=dict(training["parameters"]),
         method=dict(training["method"]),
         ordered=bool(training["ordered"]),

@@ -3,6 +3,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from aebound import Autoencoder, load
@@ -134,6 +136,39 @@ def test_the_code_for_missing_is_remembered_and_the_rows_that_remain_are_numbere
     cli("train x.txt --latent 2 --network pca --missing-value -9999 --out model")
     assert "Left out 1 of 300 rows" in cli("encode model x.txt --out codes.csv").err
     assert read("codes.csv")["source_row"].tolist() == [0, *range(2, 300)]
+
+
+def test_source_row_counts_empty_rows(cli, model):
+    rows = frame(6)
+    rows.iloc[[1, 5]] = rows.iloc[3, 0] = np.nan
+    rows.to_csv("gaps.csv", index=False)
+    assert "2 rows of empty cells" in cli("encode model gaps.csv --missing drop --out codes.csv").err
+    assert read("codes.csv")["source_row"].tolist() == [0, 2, 4]
+
+
+def test_long_identifiers_stay_exact_beside_a_null(cli, model):
+    numbers = [2**62 + 1, None, 2**62 + 2]
+    pq.write_table(pa.table({"key": numbers, **frame(3)}), "keys.parquet")
+    cli("encode model keys.parquet --out codes.parquet")
+    assert read("codes.parquet")["key"].tolist() == [str(number or "") for number in numbers]
+
+
+def test_a_model_of_a_transposed_file_reads_later_files_either_way(cli):
+    rows = frame().rename(index="s{}".format)
+    rows.T.to_csv("turned.csv")
+    rows.to_csv("upright.csv")
+    cli("train turned.csv --transpose --test upright.csv --latent 2 --network pca --out model")
+    cli("encode model turned.csv --out a.csv")
+    cli("encode model upright.csv --out b.csv")
+    assert read("a.csv").equals(read("b.csv")) and read("a.csv")["index"].tolist() == rows.index.tolist()
+
+
+def test_a_model_keeps_reading_columns_that_would_now_be_left_out(cli):
+    rows = frame().assign(PATIENTID=np.arange(300) * 7 % 300, time=np.arange(300) / 10)
+    Autoencoder(network="pca").fit(rows).save("model")
+    rows.to_csv("all.csv", index=False)
+    written = cli("encode model all.csv --out codes.csv --json").json
+    assert (written["columns"], written["ignored"]) == (7, [])
 
 
 def test_what_an_array_cannot_hold_is_named(cli, model):

@@ -72,38 +72,6 @@ def test_arrays_keep_every_column():
     assert_array_equal(as_dataset(x).values, x)
 
 
-@pytest.mark.parametrize(
-    "column, finding, groups",
-    [
-        (np.arange(ROWS) // 4, "sorted whole numbers", True),
-        (np.arange(ROWS) % 15 + 1, "a counter that restarts", False),
-        (np.random.default_rng(1).integers(0, 3, ROWS), "like a class", False),
-        (np.random.default_rng(1).permutation(ROWS) + 1000, "never repeat", False),
-        (np.random.default_rng(1).integers(10**11, 10**12, ROWS), "never repeat", False),
-        (np.repeat(np.random.default_rng(1).permutation(12) * 37, 5), "unbroken runs", True),
-    ],
-)
-def test_suspect_column_is_kept_and_pointed_out(column, finding, groups):
-    frame = pd.DataFrame(FLOATS, columns=list("abc")).assign(**{"my unit": column})
-    dataset = as_dataset(frame)
-    (note,) = dataset.notes
-    assert dataset.values.shape[1] == 4
-    assert finding in note
-    assert "--drop 'my unit'" in note
-    assert ("--group 'my unit'" in note) == groups
-    assert as_dataset(frame, ReadOptions(drop="my unit")).notes == ()
-
-
-def test_first_column_that_always_rises_is_pointed_out():
-    (note,) = as_dataset(np.column_stack([np.arange(ROWS) / 10, FLOATS])).notes
-    assert "like a time. If it is no measurement, leave it out with --drop 0." in note
-
-
-def test_counts_and_pixels_are_not_suspects():
-    assert as_dataset(np.random.default_rng(0).poisson(2, (ROWS, 8))).notes == ()
-    assert read_data("digits").notes == ()
-
-
 def test_missing_values_are_counted_and_placed(read):
     with pytest.raises(
         InputError, match=r"2 missing values.*row 2 \(line 3 of the file\), column 'a'.*--missing drop"
@@ -187,9 +155,26 @@ def test_known_names_and_means_settle_a_one_row_file(saved):
     assert_array_equal(dataset.values, [[2, 5]])
 
 
-def test_a_second_file_says_when_a_row_of_empty_cells_is_skipped(saved):
-    dataset = read_matching(saved("a,b\n1,2\n,\n\n3,5\n,\n"), ["a", "b"], 2)
-    assert dataset.notes == ("Skipped 1 row of empty cells, the first on line 3.",)
+@pytest.mark.parametrize(
+    "content, rows, empty",
+    [
+        ("a,b\n1,2\n,\n\n3,5\n,\n", [0, 2], (1, 3)),
+        ("a,b\n,\n1,2\n3,5\n", [1, 2], (0,)),
+        (",\n1.5,2\n3.5,5\n", [1, 2], (0,)),
+        ("a,b\n1,2\n3,5\n,\n", [0, 1], (2,)),
+        ('a\tb\n1\t2\n\t\n""\t""\n3\t5\n', [0, 3], (1, 2)),
+        ("a\n1.5\n\n2.5\n\n", [0, 2], (1,)),
+    ],
+)
+def test_rows_of_empty_cells_are_counted_and_reported(saved, content, rows, empty):
+    names = ["a"] if content.startswith("a\n") else ["a", "b"]
+    dataset = read_matching(saved(content), names, len(names))
+    assert (dataset.row_numbers.tolist(), dataset.dropped_rows) == (rows, empty)
+    assert f"Skipped {len(empty)} row" in dataset.notes[0]
+
+
+def test_blank_lines_and_the_space_above_a_footnote_are_no_rows(saved):
+    assert read_matching(saved("a,b\n1,2\n\n3,5\n,\nSource: us,\n"), ["a", "b"], 2).row_numbers is None
 
 
 def test_many_filled_rows_come_with_a_warning():

@@ -5,19 +5,19 @@ from aebound.data import SCALES, Scaling, check_glitches, read_data, split_rows
 
 
 @pytest.mark.parametrize(
-    "name, shape, ignored, first, advice",
+    "name, shape, ignored, first",
     [
-        ("milk-powder.csv", (220, 601), ("index", "labels"), 0.983296871, []),
-        ("NCI60_X.csv", (64, 6830), ("index",), 0.3, []),
-        ("ECG5000_TRAIN.arff", (500, 141), (), -0.11252183, ["--drop 140"]),
-        ("test_FD001.txt", (13096, 26), (), 1, ["--group 0", "--drop 1"]),
-        ("anomaly-free.csv", (9405, 8), ("datetime",), 0.202394, []),
+        ("milk-powder.csv", (220, 601), ("index", "labels"), 0.983296871),
+        ("NCI60_X.csv", (64, 6830), ("index",), 0.3),
+        ("ECG5000_TRAIN.arff", (500, 140), ("column 140",), -0.11252183),
+        ("test_FD001.txt", (13096, 24), ("column 0", "column 1"), 0.0023),
+        ("anomaly-free.csv", (9405, 8), ("datetime",), 0.202394),
     ],
 )
-def test_real_tables_need_no_options(shared_data, name, shape, ignored, first, advice):
+def test_real_tables_need_no_options(shared_data, name, shape, ignored, first):
     dataset = read_data(shared_data / "real" / name)
     assert (dataset.values.shape, dataset.ignored, dataset.values[0, 0]) == (shape, ignored, first)
-    assert all(option in note for option, note in zip(advice, dataset.notes, strict=True))
+    assert dataset.notes == ()
     # Two are time series, and the others are sorted by class.
     assert split_rows(dataset, seed=0).kind == "blocks"
     for scale in SCALES:

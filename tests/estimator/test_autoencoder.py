@@ -7,6 +7,7 @@ from sklearn.decomposition import PCA
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from aebound import Autoencoder, InputError, read_data
@@ -85,9 +86,19 @@ def test_positions_are_matched_only_in_a_table_of_the_same_width():
         model.transform(np.column_stack([np.ones(300), x]))
 
 
-def test_a_frames_labels_and_text_are_listed():
-    model = linear().fit(frame().assign(label=1, site="north"))
-    assert model.ignored_ == ("label", "site") and model.n_features_in_ == 5
+def test_every_column_of_numbers_in_a_frame_is_a_feature_unless_it_is_read_first():
+    x = frame().assign(label=1, site="north")
+    model = linear().fit(x)
+    assert (model.ignored_, model.n_features_in_) == (("site",), 6) and "even 'label'" in model.notes_[0]
+    assert linear().fit(read_data(x)).ignored_ == ("label", "site")
+
+
+def test_a_pipeline_gives_back_a_frames_target():
+    x = frame().assign(target=lambda x: 2 * x["flow"])
+    pipeline = make_pipeline(StandardScaler(), linear(5)).set_output(transform="pandas").fit(x)
+    np.testing.assert_allclose(
+        pipeline.inverse_transform(pipeline.transform(x)), x, atol=0.02 * x.std().max()
+    )
 
 
 def test_images_come_back_in_their_shape_and_another_shape_is_refused():

@@ -1,0 +1,105 @@
+"""Notice a table that has a row for each feature."""
+
+import re
+
+import numpy as np
+
+from aebound.data import names
+from aebound.data.assembly import as_text
+from aebound.data.blocks import sample_rows
+from aebound.data.measurements import is_axis
+from aebound.data.table import Table
+from aebound.data.wording import quoted
+from aebound.errors import InputError
+
+_SMALLEST = 6  # Rows, and columns.
+_SAMPLE = 200
+_ROW_SHARE = 0.8
+_ANY_INDEX = re.compile(r"id|index|unnamed: 0", re.IGNORECASE)
+_DATE = re.compile(
+    r"\d{1,4}([-/:]\d\d?\b|\.\d\d?\.).*|\d{4}[- ]?[QM]\d+|(\d\d?[- ])?[A-Z][a-z]{2}[- ]\d\d(\d\d)?"
+)
+
+
+def check_orientation(table: Table, features: list[int]) -> None:
+    """Raise `InputError` if the rows are probably the features."""
+    if min(len(table.numbers), len(features)) < _SMALLEST or len(table.feature_shape or ()) > 1:
+        return
+    # The first column may hold the rows' wavelengths.
+    columns = np.array(features[features[0] == 0 :])
+    rows = sample_rows(len(table.numbers), _SAMPLE)
+    cells = table.numbers[rows[:, None], columns[sample_rows(len(columns), _SAMPLE)]].astype(np.float64)
+    by_row, by_column = _shares_of_levels(cells)
+    corner, row_names = find_row_names(table)
+    if names.names_features(corner) and row_names is not None and by_column < max(by_row, 0.1):
+        sign = f"its rows are listed by {quoted(corner)}"
+    elif by_row >= _ROW_SHARE and not _rows_are_observations(table, features, row_names):
+        if not (
+            len(features) > len(table.numbers) or row_names is not None or _rows_differ_in_kind(table, cells)
+        ):
+            return
+        sign = f"each row keeps to a level of its own, which explains {by_row:.0%} of the variance in rank"
+    else:
+        return
+    raise InputError(
+        f"The table is probably the wrong way round: {sign}. Use --transpose if each column is one "
+        "observation, or --no-transpose if each row is."
+    )
+
+
+def _shares_of_levels(cells: np.ndarray) -> tuple[float, float]:
+    """The shares of the variance that the rows' means and the columns' explain. Ranks tame long tails."""
+    present = np.isfinite(cells)
+    ordered = np.sort(cells[present])
+    ranks = np.searchsorted(ordered, cells) + np.searchsorted(ordered, cells, "right") - len(ordered)
+    ranks = np.where(present, ranks, 0.0)
+    total = np.square(ranks).sum() or np.inf
+    by_row, by_column = (
+        float(np.sum(ranks.sum(axis) ** 2 / present.sum(axis).clip(min=1)) / total) for axis in (1, 0)
+    )
+    return by_row, by_column
+
+
+def find_row_names(table: Table) -> tuple[str, list[str] | None]:
+    """The name of the index or first column, and its cells if they name the rows: words, or an axis."""
+    if table.feature_shape is not None:
+        return "", None
+    if table.beside:
+        corner, cells = next(iter(table.beside.items()))
+        if getattr(cells, "dtype", np.dtype(object)).kind == "i" and not names.names_features(corner):
+            return corner, None  # What is left of pandas' numbering.
+    else:
+        corner, cells = table.labels[0], None
+        if 0 not in table.text_columns and not _is_scale(table.numbers[:, 0].astype(np.float64), corner):
+            return corner, None
+    row_names = as_text(table.column(0) if cells is None else cells)
+    return corner, row_names.tolist() if 2 * row_names.nunique() > len(row_names) else None
+
+
+def _is_scale(column: np.ndarray, name: str) -> bool:
+    if not np.isfinite(column).all():
+        return False
+    if names.names_features(name):
+        steps = np.diff(column)
+        return names.is_identifier(name) or bool((steps > 0).all() or (steps < 0).all())
+    return is_axis(column) and column[0] not in (0, 1)  # A count of the rows says nothing about them.
+
+
+def _rows_are_observations(table: Table, features: list[int], row_names: list[str] | None) -> bool:
+    """Whether they come with times, labels or subjects. A plain ID could be a gene's."""
+    others = [*table.beside, *(table.labels[j] for j in set(range(table.width)).difference(features))]
+    telling = [name for name in others if not (_ANY_INDEX.fullmatch(name) or names.names_features(name))]
+    tests = names.is_time, names.may_be_time, names.is_label, names.may_be_code
+    dated = row_names is not None and _DATE.fullmatch(row_names[0]) is not None
+    return dated or any(test(name) for name in telling for test in tests)
+
+
+def _rows_differ_in_kind(table: Table, cells: np.ndarray) -> bool:
+    """Whether the rows' levels span two orders of magnitude or, with no header, trace a smooth curve."""
+    levels = np.median(np.where(np.isfinite(cells), cells, 0), axis=1)
+    low, high = np.quantile(levels, [0.1, 0.9])
+    if levels.min() >= 0 and high > 100 * low:
+        return True
+    # The second differences of a random walk are as large as its steps.
+    run = np.nan_to_num(table.numbers[:_SAMPLE, -1].astype(np.float64), posinf=0, neginf=0)
+    return table.names is None and bool(np.diff(run, 2).var() < np.diff(run).var() / 2)
