@@ -75,8 +75,10 @@ def _named_otherwise(table: Table, position: int) -> bool:
         return True
     if name in ("y", "Y"):  # Beside x or z it is a coordinate.
         return position in (0, table.width - 1) and not {"x", "X", "z", "Z"}.intersection(table.names)
-    if names.may_be_code(name) and _is_whole(_present(table, position)):
+    if names.may_number_rows(name) and _is_whole(_present(table, position)):
         return True
+    if names.may_be_class(name) and _is_whole(values := np.unique(_present(table, position))):
+        return len(values) <= _MOST_CLASSES or bool(abs(values[0]) <= 1)
     return names.may_be_time(name) and _runs_one_way(_present(table, position))
 
 
@@ -150,10 +152,11 @@ def _is_whole(column: np.ndarray) -> bool:
 
 
 def _runs_one_way(column: np.ndarray) -> bool:
-    """Three changes in four are enough, as a clock may start again for each subject."""
+    """Of many changes, three in four are enough, as a clock may start again for each subject."""
     signs = np.sign(np.diff(column))
     changes = np.count_nonzero(signs)
-    return bool(changes >= _ENOUGH_ROWS and abs(signs.sum()) >= changes / 2)
+    needed = changes if changes < 3 * _ENOUGH_ROWS else changes / 2
+    return bool(changes >= _ENOUGH_ROWS - 1 and abs(signs.sum()) >= needed)
 
 
 def _are_dates(column: np.ndarray) -> bool:

@@ -21,6 +21,11 @@ _IDENTIFIER = re.compile(
     rf"({_SUBJECT})(id|no|nr|nbr|num|number|code|key)|id({_SUBJECT})|{_PERSON}|[epsr]id|seqn"
 )
 
+_NUMBERING = re.compile(
+    r"index|idx|(source)?row(id|no|nr|num|number|index|names?)?|level0|"
+    r"sample|unit|site|station|device|machine|store|session|trial|run|replicate"
+)
+
 _TIME_UNIT = (
     r"(in)?([mnuµ]?s|(milli|micro|nano)?sec(ond)?s?|min(ute)?s?|h|hrs?|hours?|d|days?|utc|gmt|local|unix)"
 )
@@ -37,14 +42,12 @@ _CLOCK_WORD = re.compile(
 
 _LABEL = re.compile(
     r"labels?|class(es)?|targets?|(target|response|dependent|outcome)(value|var|variable)|outcome|"
-    r"groundtruth|y(true|pred|train|test)|unnamed0\d*"
+    r"groundtruth|rul|y(true|pred|train|test)|unnamed0\d*"
 )
-_CODE = re.compile(
-    r"index|idx|(source)?row(id|no|nr|num|number|index|names?)?|level0|label(encoded|code|num)|"
-    r"sample|unit|site|station|device|machine|store|session|trial|run|replicate|"
+_CLASS = re.compile(
     r"(is|has)?(anomaly|anomalous|abnormal|outlier|fault|faulty|failure|attack|fraud|spam|changepoint|churn|"
-    r"survived|diagnosis|category|cluster|group|cohort|batch|fold|split|species|digit|"
-    r"response|celltype|classification)(flag|code|type|no|number)?|type|status"
+    r"survived|diagnosis|category|cluster|group|cohort|batch|fold|split|species|digit|response|celltype|"
+    r"classification)(flag|code|type|no|number)?|type|status|label(encoded|code|num)"
 )
 
 _FEATURE_KIND = re.compile(
@@ -81,10 +84,15 @@ def is_label(name: str) -> bool:
     return bool(_LABEL.fullmatch("".join(_words(name))))
 
 
-def may_be_code(name: str) -> bool:
-    """Whether whole numbers under this name stand for something. Id is also a current, in fractions."""
+def may_number_rows(name: str) -> bool:
+    """Whether whole numbers under this name tell rows or subjects apart. Id is also a current."""
+    return is_identifier(name) or bool(_NUMBERING.fullmatch("".join(_words(name))))
+
+
+def may_be_class(name: str) -> bool:
+    """Whether small whole numbers under this name are classes. An anomaly can also be measured."""
     words = _words(name) or [""]
-    return is_identifier(name) or words[-1] in ("label", "class") or bool(_CODE.fullmatch("".join(words)))
+    return words[-1] in ("label", "class") or bool(_CLASS.fullmatch("".join(words)))
 
 
 def names_features(name: str) -> bool:

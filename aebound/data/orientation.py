@@ -89,7 +89,7 @@ def _rows_are_observations(table: Table, features: list[int], row_names: list[st
     """Whether they come with times, labels or subjects. A plain ID could be a gene's."""
     others = [*table.beside, *(table.labels[j] for j in set(range(table.width)).difference(features))]
     telling = [name for name in others if not (_ANY_INDEX.fullmatch(name) or names.names_features(name))]
-    tests = names.is_time, names.may_be_time, names.is_label, names.may_be_code
+    tests = names.is_time, names.may_be_time, names.is_label, names.may_number_rows, names.may_be_class
     dated = row_names is not None and _DATE.fullmatch(row_names[0]) is not None
     return dated or any(test(name) for name in telling for test in tests)
 

@@ -50,11 +50,11 @@ def test_what_is_no_measurement_is_left_out(name, column):
 @pytest.mark.parametrize(
     "name, column",
     cases(
-        ("UV index,LIPID,acid,ID1,hours,age,reaction_time,steps", WHOLE),
+        ("UV index,LIPID,acid,ID1,hours,Attack,reaction_time,steps", WHOLE),
         ("Id,anomaly,t,response_time,target_speed,time_1,response", FRACTIONS),
         ("T,T (K),odometer", RISING),
         ("smoker,valve_open,is_raining", FLAGS),
-        ("years", np.sort(RNG.integers(20, 35, ROWS))),
+        ("tenure", np.sort(RNG.integers(20, 35, ROWS))),
         ("population", RNG.integers(10**4, 10**8, ROWS)),
     ),
 )
