@@ -104,9 +104,9 @@ def _valued_otherwise(table: Table, position: int, among_fractions: bool) -> boo
     distinct = len(np.unique(column))
     if distinct == len(column) >= _ROWS_FOR_RARE_REPEATS and np.ptp(column) < 2 * len(column):
         return True  # The numbers of rows that were shuffled or thinned.
-    in_runs = 5 <= distinct == np.count_nonzero(steps) + 1 <= len(column) / 2
+    in_runs = 5 <= distinct == int(np.count_nonzero(steps)) + 1 <= len(column) / 2
     # A table may also be sorted by a measurement, which has a name and seldom counts up from 1.
-    return position == 0 and in_runs and (table.names is None or (column[0] in (0, 1) and distinct >= 10))
+    return position == 0 and in_runs and (table.names is None or (distinct >= 10 and column[0] in (0, 1)))
 
 
 def _spectrum(table: Table, kept: list[int], whole: np.ndarray) -> list[int] | None:

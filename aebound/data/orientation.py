@@ -61,18 +61,20 @@ def _shares_of_levels(cells: np.ndarray) -> tuple[float, float]:
 
 
 def find_row_names(table: Table) -> tuple[str, list[str] | None]:
-    """The name of the index or first column, and its cells if they name the rows: words, or an axis."""
+    """The label of the index or column that could name the rows, and its cells if they do."""
     if table.feature_shape is not None:
         return "", None
     if table.beside:
         corner, cells = next(iter(table.beside.items()))
         if getattr(cells, "dtype", np.dtype(object)).kind == "i" and not names.names_features(corner):
             return corner, None  # What is left of pandas' numbering.
+    elif 0 not in table.text_columns and _is_scale(table.numbers[:, 0].astype(np.float64), table.labels[0]):
+        corner, cells = table.labels[0], table.column(0)
+    elif table.text_columns:
+        corner, cells = table.labels[min(table.text_columns)], table.column(min(table.text_columns))
     else:
-        corner, cells = table.labels[0], None
-        if 0 not in table.text_columns and not _is_scale(table.numbers[:, 0].astype(np.float64), corner):
-            return corner, None
-    row_names = as_text(table.column(0) if cells is None else cells)
+        return "", None
+    row_names = as_text(cells)
     return corner, row_names.tolist() if 2 * row_names.nunique() > len(row_names) else None
 
 

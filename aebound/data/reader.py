@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from aebound.data import binary
-from aebound.data.assembly import assemble
+from aebound.data.assembly import as_text_frame, assemble
 from aebound.data.columns import check_features, choose_features, match_features
 from aebound.data.dataset import Dataset
 from aebound.data.large import LargeFile, open_large
@@ -70,16 +70,23 @@ def as_dataset(x: Any, options: ReadOptions = DEFAULT_OPTIONS, *, stream: bool =
 
 
 def as_given(x: Any) -> Dataset:
-    """Data in memory with nothing guessed: rows are rows, and every column of numbers is a feature."""
+    """Data in memory with nothing guessed: rows are rows, and every column of numbers is a feature.
+
+    Features that look like identifiers, times or labels are also among the `extras`, to guide the split.
+    """
     with _naming_options(x):
         table = _memory_table(x, DEFAULT_OPTIONS)
         features = choose_features(table, DEFAULT_OPTIONS, as_given=True)
-        if table.names and (others := sorted({*features} - {*measurements(table, features)})):
-            table.notes.append(
-                f"Every column of numbers is a feature, even {listing([table.labels[j] for j in others])}. "
-                "To leave out identifiers, times and labels, pass aebound.read_data(frame)."
-            )
-        return assemble(table, features, DEFAULT_OPTIONS)
+        dataset = assemble(table, features, DEFAULT_OPTIONS)
+    if not table.names or not (others := sorted({*features} - {*measurements(table, features)})):
+        return dataset
+    note = (
+        f"Every column of numbers is a feature, even {listing([table.labels[j] for j in others])}. "
+        "To leave out identifiers, times and labels, pass aebound.read_data(frame)."
+    )
+    extras = as_text_frame({table.labels[j]: table.column(j) for j in others})
+    extras = extras if dataset.extras is None else dataset.extras.join(extras)
+    return replace(dataset, extras=extras, notes=(*dataset.notes, note))
 
 
 def read_matching(

@@ -27,9 +27,9 @@ def transposed(table: Table) -> Table:
         turned = array_table(table.numbers.T)
         turned.notes = table.notes
         return turned
-    _, row_names = find_row_names(table)
-    first = int(row_names is not None and not table.beside)
-    kept = [j for j in range(first, table.width) if j not in table.text_columns]
+    corner, row_names = find_row_names(table)
+    others = [j for j, label in enumerate(table.labels) if row_names is None or label != corner]
+    kept = [j for j in others if j not in table.text_columns]
     if not kept:
         raise InputError(f"No column of numbers is left among {listing(table.labels)}.")
     if faulty := table.faults.keys() & kept:
@@ -37,7 +37,7 @@ def transposed(table: Table) -> Table:
     turned = Table(array_table(table.numbers[:, kept].T).numbers, row_names, notes=table.notes)
     if table.names is not None and "index" not in turned.labels:
         turned.beside["index"] = [table.labels[j] for j in kept]
-    if words := [table.labels[j] for j in sorted(table.text_columns) if j >= first]:
+    if words := [table.labels[j] for j in others if j in table.text_columns]:
         turned.notes.append(_skipped(words))
     return turned
 
@@ -65,6 +65,9 @@ def transposed_cells(
         cells = [cell for cell in start(position)[1:] if not is_missing(cell)]
         return bool(cells) and all(rough_number(cell) is None for cell in cells)
 
+    # A blank first column is a margin, not an observation.
+    while len(columns) > 1 and not any(start(0)):
+        columns, top = columns[1:], top[1:]
     width = len(columns[0]) + 1
     limits.check_columns(width)
     wordy = [j for j in range(1, len(columns)) if is_wordy(j)]

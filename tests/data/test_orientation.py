@@ -23,6 +23,7 @@ WRONG_WAY = {
     "genes": (GENES, GENES.T.to_csv()),
     "genes from R": (GENES, GENES.T.to_csv(index_label=False, sep="\t")),
     "genes with notes": (GENES, GENES.T.assign(about="kinase").to_csv(sep=";", decimal=",")),
+    "genes named last": (GENES, GENES.T.assign(gene=list(GENES)).to_csv(index=False)),
     "centred genes": (GENES - GENES.mean(), (GENES - GENES.mean()).T.to_csv(index_label="gene_id")),
     "spectra": (SPECTRA, pd.DataFrame(SPECTRA.T, WAVELENGTHS, SAMPLES).to_csv(index_label="Wavelength (nm)")),
     "spectra without names": (SPECTRA, pd.DataFrame(SPECTRA.T, WAVELENGTHS).to_csv(header=False)),
