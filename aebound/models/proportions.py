@@ -27,7 +27,7 @@ def in_proportion(model: Model, rows: np.ndarray) -> Model:
     standard = (codes[:, units] - codes[:, units].mean(axis=0)) / deviations
     trends = np.linalg.pinv(standard, rtol=1e-2).astype(rows.dtype) @ (rows - rows.mean(axis=0))
     probes = codes[sample_rows(len(codes), _ROWS_FOR_SLOPE)]
-    slopes = [_slope(model, probes, *pair) for pair in zip(units, deviations, strict=True)]
+    slopes = [_slope(model, probes, int(unit), deviations[at]) for at, unit in enumerate(units)]
     # The decoder's slope is too low where it shrinks noise, and the straight trend where the data curves.
     reaches = np.maximum(slopes, np.linalg.norm(trends, axis=1))
     scales = np.ones(model.latent_dim, np.float32)
