@@ -77,8 +77,8 @@ Test = Annotated[
     str | None, option(ROWS, "FILE", "Report on these rows, and set none of DATA aside for that.")
 ]
 Scale = Annotated[
-    Literal["minmax", "shared", "standard", "robust", "none"] | None,
-    option(ROWS, "KIND", "minmax (the default), shared (one range, for spectra), standard, robust or none."),
+    Literal["auto", "shared", "standard", "grouped", "minmax", "robust", "none"] | None,
+    option(ROWS, "KIND", "auto (the default), shared (one unit), standard, grouped, minmax, robust or none."),
 ]
 Split = Annotated[
     Literal["auto", "random", "blocks", "last"],

@@ -27,6 +27,7 @@ _SCALINGS = {
     "minmax": "each column scaled to [0, 1] (minmax)",
     "shared": "all columns scaled by one range (shared)",
     "standard": "each column scaled to unit variance (standard)",
+    "grouped": "each channel or curve scaled to unit variance (grouped)",
     "robust": "each column scaled by its quartiles (robust)",
     "none": "not scaled",
 }
@@ -124,6 +125,7 @@ def size_view(source: str, report: SizeReport) -> View:
         yield f"Intrinsic dimension: {report.intrinsic_dim}"
     yield from _top_columns("Most variance", report.variance_columns)
     yield from _top_columns("Most error", report.error_columns)
+    yield from _given_up(report.given_up)
     yield ""
 
 
@@ -207,13 +209,15 @@ def training_view(source: str, report: TrainingReport) -> View:
     yield f"Lipschitz constant: K = {number(report.lipschitz)}, certified on the unit box{limit}."
     if report.distance_scale is not None:
         yield f"Distance scale: {number(report.distance_scale)} in the scaled data for each 1 between codes."
+    yield from _given_up(report.given_up)
     yield f"Overfitting: {report.verdict.partition(': ')[2]}"
     yield ""
 
 
 def _what_was_read(source: str, report: Any) -> View:
     shape = f"{counted(report.rows, 'row')}, {counted(report.columns, 'column')}"
-    yield Text.assemble((printable(source), "bold"), f": {shape}, {_SCALINGS[report.scale]}")
+    yield Text.assemble((printable(source), "bold"), f": {shape}")
+    yield f"Scaling: {_SCALINGS[report.scale]}, since {report.scale_reason}."
     if report.ignored:
         yield printable(f"Ignored: {listing(report.ignored, most=12)}")
     yield ""
@@ -270,6 +274,11 @@ def _last_ruled_out(report: FloorReport) -> list[int | None]:
 
 def _caption(*sentences: str) -> Text:
     return Text(" ".join(filter(None, sentences)), "dim")
+
+
+def _given_up(columns: Sequence[str]) -> View:
+    if columns:
+        yield printable(f"Given up (under half of the variance is kept): {listing(columns)}")
 
 
 def _top_columns(title: str, columns: Sequence[ColumnShare]) -> View:

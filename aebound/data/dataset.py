@@ -68,7 +68,7 @@ class Dataset:
     notes: tuple[str, ...] = ()
     groups: np.ndarray | None = None
     entropy: float | None = None
-    default_scale: str = "minmax"
+    default_scale: str = "auto"
     row_numbers: np.ndarray | None = None
     dropped_rows: tuple[int, ...] = ()
     lines: np.ndarray | None = None

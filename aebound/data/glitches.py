@@ -11,7 +11,6 @@ import numpy as np
 
 from aebound.data.blocks import row_blocks, sample_rows
 from aebound.data.dataset import Dataset
-from aebound.data.scaling import resolve_scale
 from aebound.data.wording import column_phrase, counted, exact
 from aebound.errors import InputError
 
@@ -28,7 +27,7 @@ _OTHER_WAYS = "--scale robust to limit its weight, or --keep-outliers to keep it
 
 def check_glitches(dataset: Dataset, scale: str) -> None:
     """Raise `InputError` if a single value or row would dominate under this scaling."""
-    kind = resolve_scale(scale, dataset.feature_shape)
+    kind = scale
     values = dataset.values
     # Robust scaling tames glitches, and bytes have no room for one.
     if kind == "robust" or len(values) < _MIN_ROWS or values.dtype.itemsize == 1:
@@ -36,7 +35,7 @@ def check_glitches(dataset: Dataset, scale: str) -> None:
     sample = np.sort(values[sample_rows(len(values), 2000)], axis=0).astype(np.float64)
     trim = len(sample) // 10
     centre, width = sample[len(sample) // 2], sample[-1 - trim] - sample[trim]
-    per_column = kind in ("minmax", "standard")
+    per_column = kind in ("minmax", "standard", "grouped")
 
     # The farthest value of a streamed file is the farthest of this many samples.
     samples = dataset.row_count / len(values)

@@ -6,23 +6,36 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from aebound.data.blocks import row_blocks, sample_rows
+from aebound.data.rounding import constant_columns
+from aebound.data.shared_units import find_units
 from aebound.data.threads import in_threads
 from aebound.errors import InputError
 
-SCALES = ("minmax", "shared", "standard", "robust", "none")
+FITTED_SCALES = ("shared", "standard", "grouped", "minmax", "robust", "none")
+SCALES = ("auto", *FITTED_SCALES)
 
 # `robust` is linear up to this many interquartile ranges (four standard deviations of a normal variable).
 # Beyond, it is logarithmic: were it not, a glitch would hold nearly all the scaled variance.
 _FENCE = 3.0
 _TAIL_WIDTH = 0.25
 _FLOAT32_EPS = float(np.finfo(np.float32).eps)
+_WIDEST_SHARED_RANGE = 1e3  # In ranges of the widest column. It leaves that column four digits.
 
 
-def resolve_scale(kind: str, feature_shape: Sequence[int] | None) -> str:
-    """The scaling that is really used: the pixels of an image have one range."""
+def check_scale(kind: str) -> None:
     if kind not in SCALES:
         raise InputError(f"--scale must be one of {', '.join(SCALES)}, not {kind!r}.")
-    return "shared" if kind == "minmax" and len(feature_shape or ()) > 1 else kind
+
+
+def suited_scale(values: np.ndarray, feature_shape: Sequence[int] | None = None) -> tuple[str, str]:
+    """What ``auto`` stands for on these rows, and why."""
+    units = find_units(values, tuple(feature_shape or values.shape[1:]))
+    if units.groups.any():
+        return "standard" if units.groups.max() + 1 == len(units.groups) else "grouped", units.why
+    low, high = values.min(axis=0).astype(np.float64), values.max(axis=0).astype(np.float64)
+    if high.max() - low.min() > _WIDEST_SHARED_RANGE * (high - low).max() > 0:
+        return "standard", "one range would be too wide for 32-bit numbers"
+    return "shared", units.why
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,20 +47,24 @@ class Scaling:
     compresses the far tails, so it alone is not affine.
 
     `mean` is the row, in the data's own units, that scales to the mean of the scaled training rows.
+    `rounding` is how far a constant feature may stray and still count as that constant.
     """
 
     kind: str
     offset: np.ndarray
     span: np.ndarray
     mean: np.ndarray
+    rounding: np.ndarray | None = None
 
     @classmethod
     def fit(
         cls, values: np.ndarray, kind: str = "minmax", feature_shape: Sequence[int] | None = None
     ) -> Scaling:
         """Fit on finite `values` of shape ``(rows, features)``."""
-        kind = resolve_scale(kind, feature_shape)
+        check_scale(kind)
         values = np.asarray(values)
+        if kind == "auto":
+            kind = suited_scale(values, feature_shape)[0]
         low, high = values.min(axis=0).astype(np.float64), values.max(axis=0).astype(np.float64)
         magnitude = np.maximum(np.abs(low), np.abs(high))
         if magnitude.max() > 1e150:
@@ -61,15 +78,20 @@ class Scaling:
             return cls(kind, np.zeros_like(low), np.ones_like(low), mean)
         if kind == "shared":
             return cls(kind, np.full_like(low, low.min()), np.full_like(low, high.max() - low.min()), mean)
-        if kind == "standard":
+        constant = constant_columns(values, low, high)
+        if kind in ("standard", "grouped"):
             offset, span = _mean_and_deviation(values, low)
+            if kind == "grouped":
+                groups = find_units(values, tuple(feature_shape or low.shape), apart=True).groups
+                span, constant = _pooled(span, constant, groups)
         elif kind == "robust":
             offset, span = _median_and_spread(values, high - low)
         else:
             offset, span = low, high - low
-        # 0.1 + 0.2 beside 0.3 is a constant, and stretching its rounding error would invent a feature.
-        constant = high - low <= 4 * np.finfo(np.float64).eps * magnitude
-        scaling = cls(kind, np.where(constant, low, offset), np.where(constant, 0.0, span), mean)
+        # New rows may be rounded further than any training row was.
+        rounding = np.where(constant, 16 * (high - low), 0.0)
+        offset, span = np.where(constant, mean, offset), np.where(constant, 0.0, span)
+        scaling = cls(kind, offset, span, mean, rounding if rounding.any() else None)
         if kind != "robust":
             return scaling
         # A glitch that the scaling tames would still drag the plain mean far away.
@@ -82,6 +104,8 @@ class Scaling:
         constant = np.flatnonzero(self.span == 0)
         # The same constant may come back rounded to float32.
         tolerance = _FLOAT32_EPS * np.abs(self.offset[constant])
+        if self.rounding is not None:
+            tolerance = np.maximum(tolerance, self.rounding[constant])
         # Bytes less a whole offset are exact in float32, which halves the traffic.
         exact = values.dtype.itemsize == 1 and self.kind in ("minmax", "shared", "none")
         dtype = np.float32 if exact and np.isin(self.offset, np.arange(256)).all() else np.float64
@@ -132,6 +156,12 @@ def _mean_and_deviation(values: np.ndarray, low: np.ndarray) -> tuple[np.ndarray
     mean = low + sum((values[rows] - low).sum(axis=0) for rows in row_blocks(values)) / len(values)
     squares = sum(np.square(values[rows] - mean).sum(axis=0) for rows in row_blocks(values))
     return mean, np.sqrt(np.asarray(squares) / len(values))
+
+
+def _pooled(deviation: np.ndarray, constant: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each group's deviation, and which groups are constant. The others lend their unit to every member."""
+    variance = np.bincount(groups, np.where(constant, 0, deviation) ** 2) / np.bincount(groups)
+    return np.sqrt(variance)[groups], (variance == 0)[groups]
 
 
 def _median_and_spread(values: np.ndarray, full_range: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -13,6 +13,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from aebound.data import Dataset, ReadOptions, Scaling, as_dataset, check_glitches, split_rows
+from aebound.data.scale_choice import ScaleChoice
 from aebound.data.windows import training_windows
 from aebound.errors import InputError
 from aebound.estimator.adoption import adopted
@@ -37,7 +38,8 @@ class Autoencoder(TransformerMixin, BaseEstimator):
     Args:
         latent_dim: l, the size of the bottleneck.
         method: How to train: "vanilla", "ordered" (usable at every width), "blae" and others.
-        scale: "minmax", "shared", "standard", "robust" or "none". It is fitted on the training rows.
+        scale: "shared", "standard", "grouped", "minmax", "robust" or "none", fitted on the training rows.
+            "auto" takes what suits them; with `lipschitz`, it takes "minmax", or "shared" for images.
         method_options: The method's own options, by name.
         network: "dense", "conv" (for images), "sigmoid" or "pca".
         lipschitz: A limit on the decoder's constant, which training enforces.
@@ -61,7 +63,7 @@ class Autoencoder(TransformerMixin, BaseEstimator):
         self,
         latent_dim: int = 2,
         method: str = "vanilla",
-        scale: str = "minmax",
+        scale: str = "auto",
         *,
         method_options: Mapping[str, Any] | None = None,
         network: str = "dense",
@@ -105,17 +107,15 @@ class Autoencoder(TransformerMixin, BaseEstimator):
         method = make_method(self.method, self.method_options)
         data = as_dataset(checked(X, least_rows=2), stream=True)
         given = None if validation is None else Schema.of(data).read_held_out(checked(validation))
-        if not self.keep_outliers:
-            for rows in filter(None, (data, given)):
-                check_glitches(rows, self.scale)
         if given is None:
             split = split_rows(data, seed=self.seed, how=self.split, test_share=0)
-            scaling = fit_scaling(data, split.folds[0][0], self.scale)
+            scaling, scale_notes = self._fit_scaling(data, split.folds[0][0], given)
             data = data.filled_with(scaling.mean)
             training, held_out = (data.values[side] for side in split.folds[0])
             notes = (*data.notes, *split.notes)
         else:
-            split, scaling, notes = None, fit_scaling(data, slice(None), self.scale), data.notes
+            split, notes = None, data.notes
+            scaling, scale_notes = self._fit_scaling(data, slice(None), given)
             data, given = data.filled_with(scaling.mean), given.filled_with(scaling.mean)
             training, held_out = data.values, given.values
         trained = fit_model(
@@ -130,7 +130,7 @@ class Autoencoder(TransformerMixin, BaseEstimator):
             windows=training_windows(data, scaling, split, given),
             row_count=data.row_count,
         )
-        return self.adopt(trained.model, scaling, data, (*notes, *trained.notes))
+        return self.adopt(trained.model, scaling, data, (*notes, *scale_notes, *trained.notes))
 
     def adopt(self, model: Model, scaling: Scaling, data: Dataset, notes: Sequence[str] = ()) -> Autoencoder:
         """Become fitted with a model that was trained elsewhere on rows of `data`."""
@@ -211,6 +211,19 @@ class Autoencoder(TransformerMixin, BaseEstimator):
         tags.input_tags.three_d_array = True
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
+
+    def _fit_scaling(
+        self, data: Dataset, training: np.ndarray | slice, given: Dataset | None
+    ) -> tuple[Scaling, tuple[str, ...]]:
+        """The scaling, and a note if `lipschitz` kept "auto" from judging the rows."""
+        named, fixed_units = None if self.scale == "auto" else self.scale, self.lipschitz is not None
+        scale = ScaleChoice.of(data, named, network=self.network, fixed_units=fixed_units)
+        kind = scale.settled(data, np.arange(len(data.values))[training]).kind
+        if not self.keep_outliers:
+            for rows in filter(None, (data, given)):
+                check_glitches(rows, kind)
+        note = f"The scaling is {kind}, since lipschitz is in its units unless a scale is named."
+        return fit_scaling(data, training, kind), (note,) if fixed_units and named is None else ()
 
     def _become(self, saved: Saved) -> Autoencoder:
         schema = saved.schema

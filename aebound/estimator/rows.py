@@ -8,6 +8,7 @@ import numpy as np
 from aebound.data import Dataset, Scaling, as_dataset, check_glitches, split_rows
 from aebound.data.blocks import row_blocks
 from aebound.data.dependence import distinct_row_ids
+from aebound.data.scale_choice import ScaleChoice
 from aebound.data.splits import held_out_units
 from aebound.data.windows import Windows, training_windows
 from aebound.data.wording import column_phrase
@@ -35,6 +36,7 @@ class PreparedRows:
 
     data: Dataset
     scaling: Scaling
+    scale: ScaleChoice
     own_rows: np.ndarray
     rows: np.ndarray
     folds: tuple[tuple[np.ndarray, np.ndarray], ...]
@@ -57,7 +59,7 @@ def prepare_rows(
     x: Any,
     *,
     test: Any = None,
-    scale: str | None = None,
+    scale: ScaleChoice | str | None = None,
     split: str = "auto",
     keep_outliers: bool = False,
     cross_validate: bool = False,
@@ -65,11 +67,8 @@ def prepare_rows(
 ) -> PreparedRows:
     """Check, split and scale. Without `test`, test rows are set aside. Only few rows are cross-validated."""
     data = as_dataset(x, stream=True)
-    scale = scale or data.default_scale
+    scale = scale if isinstance(scale, ScaleChoice) else ScaleChoice.of(data, scale)
     given = None if test is None else Schema.of(data).read_held_out(test)
-    if not keep_outliers:
-        for checked in filter(None, (data, given)):
-            check_glitches(checked, scale)
     few = cross_validate and data.stream is None and len(data.values) < _FEW_ROWS
     sides = split_rows(
         data, seed=seed, how=split, test_share=0.15 if given is None else 0, folds=_FOLDS if few else 1
@@ -80,7 +79,11 @@ def prepare_rows(
     position = np.empty(len(data.values), int)
     position[order] = np.arange(len(order))
     fitted = len(order) if few else len(sides.folds[0][0])
-    scaling = fit_scaling(data, order[:fitted], scale)
+    scale = scale.settled(data, order[:fitted])
+    if not keep_outliers:
+        for checked in filter(None, (data, given)):
+            check_glitches(checked, scale.kind)
+    scaling = fit_scaling(data, order[:fitted], scale.kind)
     data, given = data.filled_with(scaling.mean), given and given.filled_with(scaling.mean)
     own_rows = scaling.apply(data.values, np.concatenate([order, sides.test]))
     rows = own_rows[: len(order)]
@@ -102,6 +105,7 @@ def prepare_rows(
     return PreparedRows(
         data=data,
         scaling=scaling,
+        scale=scale,
         own_rows=own_rows,
         rows=rows,
         folds=tuple((position[train], position[validation]) for train, validation in sides.folds),

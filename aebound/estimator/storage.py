@@ -19,7 +19,8 @@ from flax.traverse_util import flatten_dict, unflatten_dict
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
-from aebound.data import SCALES, Scaling, atomic_file
+from aebound.data import Scaling, atomic_file
+from aebound.data.scaling import FITTED_SCALES
 from aebound.data.signature import check_folder, is_ours, signature, writing_to
 from aebound.data.wording import first_line
 from aebound.errors import InputError
@@ -29,6 +30,7 @@ from aebound.models import NETWORKS, Architecture, Model, build_network
 
 _PARTS = ("scaling", "data", "network", "training")
 _DATA_ARRAYS = ("scaling/offset", "scaling/span", "data/means")
+_ROUNDING = "scaling/rounding"  # Only where a column is constant but for rounding.
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,6 +162,8 @@ def _weights(saved: Saved) -> bytes:
     arrays.update(
         zip(_DATA_ARRAYS, (saved.scaling.offset, saved.scaling.span, saved.schema.means), strict=True)
     )
+    if saved.scaling.rounding is not None:
+        arrays[_ROUNDING] = saved.scaling.rounding
     return save(
         {name: np.array(array, order="C") for name, array in arrays.items()}, {"written_by": signature()}
     )
@@ -182,7 +186,7 @@ def _assembled(parts: dict[str, Any], arrays: dict[str, np.ndarray]) -> Saved:
     _check_shapes(architecture, arrays)
 
     offset, span, means = (arrays[name] for name in _DATA_ARRAYS)
-    if (scale := parts["scaling"]["kind"]) not in SCALES:
+    if (scale := parts["scaling"]["kind"]) not in FITTED_SCALES:
         raise ValueError(f"there is no scale {scale!r}")
     feature_shape = tuple(parts["data"]["feature_shape"])
     if math.prod(feature_shape) != len(means):
@@ -191,7 +195,7 @@ def _assembled(parts: dict[str, Any], arrays: dict[str, np.ndarray]) -> Saved:
     distance_scale = training["distance_scale"]
     return Saved(
         model=Model(architecture, unflatten_dict(arrays, sep="/")["network"]),
-        scaling=Scaling(scale, offset, span, means),
+        scaling=Scaling(scale, offset, span, means, arrays.get(_ROUNDING)),
         schema=Schema.from_dict(parts["data"], feature_shape, means),
         parameters=dict(training["parameters"]),
         method=dict(training["method"]),
@@ -207,7 +211,7 @@ def _check_shapes(architecture: Architecture, arrays: dict[str, np.ndarray]) -> 
     row = jax.ShapeDtypeStruct((1, math.prod(architecture.feature_shape)), np.float32)
     variables = jax.eval_shape(lambda x: build_network(architecture).init(jax.random.key(0), x), row)
     expected = {name: leaf.shape for name, leaf in flatten_dict({"network": variables}, sep="/").items()}
-    expected |= dict.fromkeys(_DATA_ARRAYS, row.shape[1:])
+    expected |= dict.fromkeys((*_DATA_ARRAYS, *arrays.keys() & {_ROUNDING}), row.shape[1:])
     for name in sorted(expected.keys() | arrays.keys()):
         found = arrays[name].shape if name in arrays else None
         if found != expected.get(name):

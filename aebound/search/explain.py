@@ -68,3 +68,13 @@ def top_columns(prepared: PreparedRows, residuals: np.ndarray) -> tuple[ColumnSh
         for column in largest
         if totals[column] > 0
     )
+
+
+def given_up_columns(prepared: PreparedRows, residuals: np.ndarray) -> tuple[str, ...]:
+    """The columns whose test `residuals` are over half of what predicting the training mean leaves."""
+    mean = prepared.scaling.apply(prepared.scaling.mean[None])[0]
+    error, variance = (
+        np.square(each).mean(axis=0, dtype=np.float64) for each in (residuals, prepared.test - mean)
+    )
+    varies = variance > np.square(4 * np.finfo(np.float32).eps * mean)
+    return tuple(prepared.data.label(int(j)) for j in np.flatnonzero(varies & (error > variance / 2)))

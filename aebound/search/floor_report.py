@@ -62,6 +62,7 @@ class FloorReport:
     columns: int
     ignored: tuple[str, ...]
     scale: str
+    scale_reason: str
     total_variance: float | None
     entropy: float | None
     lipschitz: float | None
@@ -138,10 +139,11 @@ def find_floors(
     target = _target(lipschitz, keep, max_error)
     data = as_dataset(x, stream=True)
     sizes = _sizes(latent_dims, data.values.shape[1])
-    scale, entropy = settle_units(data, scale, entropy)
+    fixed_units = max_error is not None or lipschitz is not None
+    units, entropy = settle_units(data, scale, entropy, fixed_units=fixed_units)
     if progress is not None:
         progress("Computing floors", 0)
-    prepared = prepare_rows(data, test=test, scale=scale, split=split, keep_outliers=keep_outliers, seed=seed)
+    prepared = prepare_rows(data, test=test, scale=units, split=split, keep_outliers=keep_outliers, seed=seed)
     variance = total_variance(prepared.own_rows)
     sample, caveats = scaled_floors(
         prepared, use_test=test is None, entropy=entropy, assume=assume, seed=seed
@@ -165,6 +167,7 @@ def find_floors(
         columns=data.values.shape[1],
         ignored=data.ignored,
         scale=prepared.scaling.kind,
+        scale_reason=prepared.scale.why,
         total_variance=variance,
         entropy=entropy,
         lipschitz=lipschitz,
@@ -235,8 +238,9 @@ def floors_for_entropy(
             replace(result, least_lipschitz=value, least_lipschitz_kind="proved")
             for result, value in zip(results, least, strict=True)
         ]
+    why = "the entropy describes the data as it is given"
     return FloorReport(
-        None, input_dim, (), "none", None, entropy, lipschitz, None, max_error, (*results,), (*notes,)
+        None, input_dim, (), "none", why, None, entropy, lipschitz, None, max_error, (*results,), (*notes,)
     )
 
 

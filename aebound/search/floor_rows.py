@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from aebound.data import Dataset
+from aebound.data import Dataset, Scaling
 from aebound.data.dependence import first_copies
 from aebound.estimate.floors import SampleFloors
 from aebound.estimator.rows import PreparedRows
@@ -13,6 +13,9 @@ from aebound.estimator.rows import PreparedRows
 # Where the training rows stand for less of the population than this, held-out rows do better.
 _USEFUL_SHARE = 0.5
 _NEGLIGIBLE_SHARE = 0.01
+_ENOUGH_HELD_OUT = 500
+_RISK = 0.05
+_AUTO_OUTCOMES = 3
 
 
 def scaled_floors(
@@ -31,6 +34,8 @@ def scaled_floors(
     kind = prepared.scaling.kind
 
     def floors_of(rows: np.ndarray, **known: Any) -> SampleFloors:
+        # Where the rows chose the scaling, the floors must hold under each that they could have chosen.
+        known["confidence"] = 1 - _RISK / (_AUTO_OUTCOMES if prepared.scale.from_rows else 1)
         # As a `Dataset`, the rows are not checked a second time.
         return SampleFloors(Dataset(rows, rows.shape[1:]), entropy=entropy, assume=assume, seed=seed, **known)
 
@@ -41,6 +46,12 @@ def scaled_floors(
     if kind in ("none", "shared") and not filled:
         rows = usable if use_test else prepared.training
         return floors_of(as_drawn(rows), independent=prepared.independent), []
+
+    small = len(usable) - len(prepared.training) < _ENOUGH_HELD_OUT and not filled
+    if kind in ("standard", "grouped") and prepared.independent and small:
+        rows = as_drawn(_in_unseen_units(usable, prepared, seed))
+        if len(rows) >= 2:
+            return floors_of(rows, independent=True), []
 
     by_extremes = kind == "minmax" and not filled
     inner = floors_of(
@@ -64,6 +75,19 @@ def scaled_floors(
     if inner.independent:
         return inner, [f"{cause}, so the floors are cut to {inner.share:.0%}.{remedy}"]
     return inner, [f"{cause}, so no floor can be certified from them.{remedy}"]
+
+
+def _in_unseen_units(rows: np.ndarray, prepared: PreparedRows, seed: int) -> np.ndarray:
+    """The scaled `rows`, less a third of the training rows, in units that this third alone decides.
+
+    One factor then shrinks them until no column is larger than it was, so their floors hold for `rows`.
+    """
+    count = len(prepared.training)
+    deciding = np.random.default_rng(seed).permutation(count)[: -(-count // 3)]
+    original = prepared.scaling.invert(rows[deciding])
+    span = Scaling.fit(original, prepared.scaling.kind, prepared.data.feature_shape).span
+    weights = np.divide(prepared.scaling.span, span, out=np.zeros_like(span), where=span > 0)
+    return np.delete(rows, deciding, axis=0) * (weights / (weights.max() or 1)).astype(np.float32)
 
 
 def thin_copies(rows: np.ndarray, prepared: PreparedRows, seed: int) -> np.ndarray:

@@ -67,6 +67,8 @@ class SizeReport:
     """The smallest latent size that meets a target, with the evidence for it.
 
     Attributes:
+        scale, scale_reason: The scaling that was used, and why.
+        given_up: The columns of whose variance `model` keeps less than half, on the test rows.
         total_variance: The test rows' error when the training mean is predicted.
         keep: The target as a share of the variance, if it was given so; `max_error` is it as an error.
         listed: Whether the user listed the sizes to choose from.
@@ -85,6 +87,7 @@ class SizeReport:
     columns: int
     ignored: tuple[str, ...]
     scale: str
+    scale_reason: str
     split: str
     folds: int
     test_rows: int
@@ -111,6 +114,7 @@ class SizeReport:
     sizes_for: tuple[SizeForShare, ...]
     variance_columns: tuple[ColumnShare, ...]
     error_columns: tuple[ColumnShare, ...]
+    given_up: tuple[str, ...] = field(repr=False)
     notes: tuple[str, ...]
     saved: Mapping[int, Saved] = field(repr=False, compare=False)
 

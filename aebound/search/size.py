@@ -13,7 +13,7 @@ from aebound.estimator.rows import prepare_rows
 from aebound.evaluate.dimension import intrinsic_dimension
 from aebound.search.curve import Curve
 from aebound.search.descent import descend
-from aebound.search.explain import size_for_share, top_columns, why_none
+from aebound.search.explain import given_up_columns, size_for_share, top_columns, why_none
 from aebound.search.floor_rows import scaled_floors
 from aebound.search.folds import Folds, first_size_within
 from aebound.search.ladder import Ladder, Progress
@@ -58,7 +58,8 @@ def find_latent_size(
         entropy: The entropy of a row in nats, if known. It describes `x` as given, so `x` is not scaled.
         assume: A model of the data for the estimated floors; see `error_floor`.
         test: Rows to report on. By default some are set aside from `x`.
-        scale: `minmax`, `shared`, `standard`, `robust` or `none`; by default what suits `x`.
+        scale: `auto`, `shared`, `standard`, `grouped`, `minmax`, `robust` or `none`. The default is `auto`,
+            which takes what suits `x`, unless `max_error` or `lipschitz` is given.
         effort: Trades time for quality: 2 trains twice as long.
         answer_only: Stop at the answer, and leave the smaller sizes unmeasured.
         split: `random`, `blocks` or `last`; `auto` takes blocks where neighbouring rows are alike.
@@ -75,9 +76,10 @@ def find_latent_size(
     data = as_dataset(x, stream=True)
     if listed:
         require_trainable(listed[-1], data.values.shape[1])
-    scale, entropy = settle_units(data, scale, entropy)
+    fixed_units = max_error is not None or lipschitz is not None
+    units, entropy = settle_units(data, scale, entropy, network=network, fixed_units=fixed_units)
     prepared = prepare_rows(
-        data, test=test, scale=scale, split=split, keep_outliers=keep_outliers, cross_validate=True, seed=seed
+        data, test=test, scale=units, split=split, keep_outliers=keep_outliers, cross_validate=True, seed=seed
     )
     floors, floor_notes = scaled_floors(prepared, entropy=entropy, assume=assume, seed=seed)
     folds = Folds(prepared)
@@ -108,6 +110,10 @@ def find_latent_size(
     model, errors = models[best] if best else (None, None)
     dimension = intrinsic_dimension(prepared.training, curve.reached(), seed=seed)
     total_variance, test_target = float(pca_errors[0]), target.error(pca_test[0])
+    residuals = None
+    if model and best and not folds.pca_is_exact(best):
+        residuals = prepared.test - model.decode(model.encode(prepared.test))
+    scale = prepared.scaling.kind
     parameters = {"scale": scale, "split": split, "keep_outliers": keep_outliers, **asdict(options)}
     saved = {
         size: adopted(
@@ -123,7 +129,8 @@ def find_latent_size(
         rows=data.row_count,
         columns=data.values.shape[1],
         ignored=data.ignored,
-        scale=prepared.scaling.kind,
+        scale=scale,
+        scale_reason=prepared.scale.why,
         split=prepared.split,
         folds=len(prepared.folds),
         test_rows=len(prepared.test),
@@ -149,9 +156,8 @@ def find_latent_size(
         sizes=tuple(rows),
         sizes_for=tuple(size_for_share(share, curve) for share in _SHARES),
         variance_columns=top_columns(prepared, prepared.test - folds.pca.mean),
-        error_columns=top_columns(prepared, prepared.test - model.decode(model.encode(prepared.test)))
-        if model and best and not folds.pca_is_exact(best)
-        else (),
+        error_columns=() if residuals is None else top_columns(prepared, residuals),
+        given_up=() if residuals is None else given_up_columns(prepared, residuals),
         notes=tuple(notes),
         saved=saved,
     )

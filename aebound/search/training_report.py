@@ -22,6 +22,7 @@ from aebound.evaluate.verdict import Verdict
 from aebound.methods import make_method
 from aebound.models import Model
 from aebound.search.colouring import Colouring, colouring
+from aebound.search.explain import given_up_columns
 from aebound.search.floor_rows import thin_copies
 from aebound.search.history import History, Point, measure
 from aebound.search.plain import plain_fields
@@ -62,6 +63,8 @@ class TrainingReport:
     """One trained autoencoder. Errors are summed over features, in scaled units.
 
     Attributes:
+        scale, scale_reason: The scaling that was used, and why.
+        given_up: The columns of whose variance the model keeps less than half, on the test rows.
         total_variance: The test rows' error when the training mean is predicted.
         error, error_se, kept, pca_error: On the test rows, which took no part in training.
         epoch: When the weights that were kept were taken.
@@ -75,6 +78,7 @@ class TrainingReport:
     columns: int
     ignored: tuple[str, ...]
     scale: str
+    scale_reason: str
     split: str
     test_rows: int
     total_variance: float
@@ -98,6 +102,7 @@ class TrainingReport:
     verdict: str
     sizes: tuple[WidthResult, ...] = field(repr=False)
     history: tuple[Point, ...] = field(repr=False)
+    given_up: tuple[str, ...] = field(repr=False)
     notes: tuple[str, ...]
     model: Autoencoder = field(repr=False, compare=False)
     samples: Samples = field(repr=False, compare=False)
@@ -161,8 +166,8 @@ def train_autoencoder(
     data = as_dataset(x, stream=True)
     require_trainable(latent_dim, data.values.shape[1])
     colours = None if color is None else colouring(data, color)
-    scale, entropy = settle_units(data, scale, entropy)
-    rows = prepare_rows(data, test=test, scale=scale, split=split, keep_outliers=keep_outliers, seed=seed)
+    units, entropy = settle_units(data, scale, entropy, network=network, fixed_units=lipschitz is not None)
+    rows = prepare_rows(data, test=test, scale=units, split=split, keep_outliers=keep_outliers, seed=seed)
     training, validation = rows.training, rows.validation
     held_out = thin_copies(validation, rows, seed)
     monitor = OverfitMonitor(
@@ -206,7 +211,7 @@ def train_autoencoder(
     model = Autoencoder(
         latent_dim,
         method,
-        scale,
+        rows.scaling.kind,
         method_options=method_options,
         split=split,
         keep_outliers=keep_outliers,
@@ -220,6 +225,7 @@ def train_autoencoder(
         columns=data.values.shape[1],
         ignored=data.ignored,
         scale=rows.scaling.kind,
+        scale_reason=rows.scale.why,
         split=rows.split,
         test_rows=len(rows.test),
         total_variance=float(pca_errors[0]),
@@ -243,6 +249,7 @@ def train_autoencoder(
         verdict=str(verdict),
         sizes=sizes,
         history=points,
+        given_up=given_up_columns(rows, rows.test - trained.model.decode(trained.model.encode(rows.test))),
         notes=notes,
         model=model,
         samples=_samples(trained.model, rows, colours),

@@ -81,7 +81,7 @@ def torus(rows: int, seed: int, dim: int) -> np.ndarray:
 
 def scaled(values: np.ndarray) -> np.ndarray:
     rows = values.reshape(len(values), -1)
-    return Scaling.fit(rows, "minmax", values.shape[1:]).apply(rows)
+    return Scaling.fit(rows, "shared" if values.ndim > 2 else "minmax").apply(rows)
 
 
 def baselines(rows: np.ndarray) -> dict[str, float]:
