@@ -28,9 +28,9 @@ from aebound.estimator.manifest import MODEL_FILE, Manifest
 from aebound.estimator.schema import Schema
 from aebound.models import NETWORKS, Architecture, Model, build_network
 
-_PARTS = ("scaling", "data", "network", "training")
+_PARTS = ("scaling", "rounding", "data", "network", "training")
 _DATA_ARRAYS = ("scaling/offset", "scaling/span", "data/means")
-_ROUNDING = "scaling/rounding"  # Only where a column is constant but for rounding.
+_ROUNDING = "rounding/reach"
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +71,7 @@ def write_models(folder: Path, models: Sequence[Saved], latent_dim: int, *, over
         files[_weights_file(checksum)] = weights
         entries[saved.model.latent_dim] = {
             "weights_sha256": checksum,
-            "needs": _PARTS,
+            "needs": [part for part in _PARTS if part != "rounding" or saved.scaling.rounding is not None],
             "parts": _own_parts(saved),
         }
     shared = _shared_parts(models[0])
@@ -143,7 +143,8 @@ def _reading(folder: Path) -> Iterator[None]:
 
 def _shared_parts(saved: Saved) -> dict[str, Any]:
     data = {"feature_shape": saved.schema.feature_shape, **saved.schema.to_dict()}
-    return {"scaling": {"kind": saved.scaling.kind}, "data": data}
+    rounding: dict[str, Any] = {} if saved.scaling.rounding is None else {"rounding": {}}
+    return {"scaling": {"kind": saved.scaling.kind}, **rounding, "data": data}
 
 
 def _own_parts(saved: Saved) -> dict[str, Any]:

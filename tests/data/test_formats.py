@@ -127,7 +127,7 @@ def test_built_in_names(tmp_path, monkeypatch):
     (tmp_path / "digits").mkdir()
     monkeypatch.chdir(tmp_path)
     digits, uniform = read_data("digits"), read_data("uniform")
-    assert (digits.values.shape, digits.feature_shape, digits.default_scale) == ((1797, 64), (64,), "minmax")
+    assert (digits.values.shape, digits.feature_shape, digits.default_scale) == ((1797, 64), (64,), "auto")
     assert (uniform.entropy, uniform.default_scale) == (0, "none")
     assert read_data("uniform", ReadOptions(drop=0)).entropy is None
 

@@ -6,7 +6,7 @@ from aebound.data import SCALES, Scaling, read_data
 from aebound.errors import InputError
 
 X = np.random.default_rng(0).normal(size=(500, 4)) * [1, 10, 0.1, 5] + [0, 50, -3, 2]
-PER_COLUMN = ["minmax", "standard", "robust"]
+PER_COLUMN = ["minmax", "standard", "grouped", "robust"]
 
 
 @pytest.mark.parametrize(
@@ -33,7 +33,7 @@ def test_held_out_rows_are_not_clipped(kind):
 
 def test_images_have_one_range():
     pixels = np.array([[10, 20, 30, 40], [10, 60, 110, 40]], np.uint8)
-    scaling = Scaling.fit(pixels, "minmax", (2, 2))
+    scaling = Scaling.fit(pixels, "auto", (2, 2))
     assert scaling.kind == "shared"
     assert_array_equal(scaling.apply(pixels), ((pixels - 10) / 100).astype(np.float32))
     assert scaling.apply(np.zeros((1, 4), np.uint8))[0, 0] == np.float32(-0.1)
@@ -62,6 +62,34 @@ def test_rounding_error_is_not_a_feature():
     x = np.array([[0.3], [0.1 + 0.2]])
     assert not Scaling.fit(x).apply(x).any()
     assert not Scaling.fit(x).apply(x.astype(np.float32)).any()
+
+
+A, B = X[:, :2].T
+A32, B32 = A.astype(np.float32), B.astype(np.float32)
+ROUNDED = {
+    "one": np.sin(A) ** 2 + np.cos(A) ** 2,
+    "one in float32": np.sin(A32) ** 2 + np.cos(A32) ** 2,
+    "one as printed": np.round(1 + 4e-7 * np.clip(A, -2, 2), 6),
+    "zero": (A + B) - A - B,
+    "zero in float32": (A32 + B32) - A32 - B32,
+}
+SMALL = {
+    "tiny units": 1e-17 * A,
+    "a tiny flag": 1e-9 * (A > 0),
+    "a large offset": 1e6 + 1e-2 * A,
+    "dates": 20240101.0 + (A > 0),
+    "a coarse sensor": np.where(A > 0, 21.61, 21.60),
+}
+
+
+@pytest.mark.parametrize("kind", PER_COLUMN)
+@pytest.mark.parametrize("name", ROUNDED | SMALL)
+def test_rounding_is_told_from_a_small_signal(name, kind):
+    x = np.c_[X, (ROUNDED | SMALL)[name]]
+    scaling = Scaling.fit(x[:100], kind)
+    assert np.ptp(x[:100, -1]) > 0
+    assert scaling.apply(x)[:, -1].any() == (name in SMALL)
+    assert scaling.apply(x + 0.01)[:, -1].all()
 
 
 def test_robust_scaling_takes_the_weight_off_a_glitch():

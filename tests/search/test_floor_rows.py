@@ -26,15 +26,15 @@ def test_a_scaling_that_stretches_rare_columns_gives_no_false_floor(scale, cross
     prepared = prepare_rows(SPARSE, scale=scale, cross_validate=cross_validate)
     floors, notes = scaled_floors(prepared)
     assert floors.floors(1, 0.01)[0].best.value <= sparse_variance(prepared)
-    assert bool(notes) == (scale != "shared")
+    assert bool(notes) == (scale in ("robust", "minmax"))
     if scale == "standard":
         assert prepared.training.var(axis=0).sum() > 1.15 * sparse_variance(prepared)
 
 
 def test_find_floors_certifies_from_the_rows_that_the_scaling_never_saw():
-    prepared = prepare_rows(SPARSE, scale="standard")
+    prepared = prepare_rows(SPARSE, scale="robust")
     reached = sparse_variance(prepared)
-    report = find_floors(SPARSE, [1], 0.01, max_error=reached, scale="standard")
+    report = find_floors(SPARSE, [1], 0.01, max_error=reached, scale="robust")
     (result,) = report.sizes
     assert 0 < result.sound_floor <= result.floor <= reached
     assert not result.ruled_out
@@ -51,15 +51,27 @@ def test_the_search_keeps_a_size_that_predicting_the_mean_would_pass(monkeypatch
         find_latent_size(SPARSE, max_error=1.01 * reached, latent_dims=[1], lipschitz=0.01, scale="standard")
 
 
-def test_under_cross_validation_only_minmax_certifies():
-    by_range, notes = scaled_floors(prepare_rows(CUBE, cross_validate=True))
+def test_under_cross_validation_minmax_certifies_and_robust_does_not():
+    by_range, notes = scaled_floors(prepare_rows(CUBE, scale="minmax", cross_validate=True))
     assert 0.9 < by_range.share < 1 and not notes
     assert 0.2 < by_range.sound_floors(1, 0.01)[0].value < 1 / 3
 
-    standard, (note,) = scaled_floors(prepare_rows(CUBE, scale="standard", cross_validate=True))
-    assert standard.sound_floors(1, 0.01) == [None]
-    assert 3 < standard.floors(1, 0.01)[0].estimated.value < 4
+    robust, (note,) = scaled_floors(prepare_rows(CUBE, scale="robust", cross_validate=True))
+    assert robust.sound_floors(1, 0.01) == [None]
     assert "no floor can be certified" in note
+
+
+@pytest.mark.parametrize("shape, kind", [((4,), "standard"), ((2, 2), "grouped")])
+def test_a_small_file_in_mixed_units_gets_a_certified_floor(shape, kind):
+    prepared = prepare_rows((CUBE * [1, 100, 1, 100]).reshape(-1, *shape), cross_validate=True)
+    floors, notes = scaled_floors(prepared)
+    assert prepared.scaling.kind == kind and not notes
+    assert (
+        2
+        < floors.sound_floors(1, 0.01)[0].value
+        < np.sum(1 / 12 * ([1, 100, 1, 100] / prepared.scaling.span) ** 2)
+    )
+    assert floors.confidence > 0.98
 
 
 def test_filling_gaps_is_fitting_too():
