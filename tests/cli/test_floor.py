@@ -54,7 +54,7 @@ def test_floors_from_data_are_in_trainings_units_and_answer_both_questions(cli):
     first = report["sizes"][0]
     assert first["ruled_out"] and report["max_error"] < first["sound_floor"] <= first["floor"]
     assert first["least_lipschitz"] > 0.2
-    trained = cli("train data.csv --latent 1 --network pca --json").json
+    trained = cli("train data.csv --latent 1 --network pca --scale minmax --json").json
     assert report["total_variance"] == pytest.approx(trained["total_variance"], rel=0.2)
     at_its_k = cli(f"floor data.csv --latent 1 --lipschitz {trained['lipschitz']} --json").json
     assert at_its_k["sizes"][0]["floor"] < trained["error"]

@@ -71,7 +71,7 @@ ROUNDED = {
     "one in float32": np.sin(A32) ** 2 + np.cos(A32) ** 2,
     "one as printed": np.round(1 + 4e-7 * np.clip(A, -2, 2), 6),
     "zero": (A + B) - A - B,
-    "zero in float32": (A32 + B32) - A32 - B32,
+    "zero in float32": (A32 + B32) - B32 - A32,
 }
 SMALL = {
     "tiny units": 1e-17 * A,
