@@ -37,7 +37,7 @@ def test_the_saved_model_reaches_the_reported_error(cli):
 def test_without_out_the_answer_is_printed_and_nothing_is_written(cli):
     result = cli(QUICK)
     assert names(".") == {"data.csv"} and "not saved" in result.err
-    assert "300 rows, 5 columns" in result.out and "'id', 'site'" in result.out and "minmax" in result.out
+    assert "300 rows, 5 columns" in result.out and "'id', 'site'" in result.out and "(standard)" in result.out
     assert "Overfitting: no evidence" in result.out and "summed over features" in result.out
     assert result.out.splitlines()[-1].startswith("At latent size 2")
 

@@ -38,8 +38,8 @@ def test_a_curved_sheet_needs_two_units_where_pca_needs_many(report):
 
 def test_the_model_reaches_the_reported_error(report):
     codes = report.model.transform(NEW)
-    residuals = (report.model.inverse_transform(codes) - NEW) / np.ptp(X, axis=0)
-    baseline = np.sum(((NEW - X.mean(axis=0)) / np.ptp(X, axis=0)) ** 2, axis=1).mean()
+    residuals = (report.model.inverse_transform(codes) - NEW) / np.ptp(X)
+    baseline = np.sum(((NEW - X.mean(axis=0)) / np.ptp(X)) ** 2, axis=1).mean()
     assert codes.shape == (300, 2)
     assert np.sum(residuals**2, axis=1).mean() == pytest.approx(report.error, rel=1e-3)
     assert report.kept == pytest.approx(1 - report.error / baseline)
@@ -78,7 +78,7 @@ def test_a_clone_builds_the_same_network(report):
 
 def test_another_target_adds_sizes_and_changes_none(report):
     between = min(row.validation_error for row in report.sizes[:-1]) / 2
-    other = find_latent_size(X, max_error=between, test=NEW)
+    other = find_latent_size(X, max_error=between, test=NEW, scale=report.scale)
     assert [row.latent_dim for row in other.sizes] == [1, 2, 3, 4, 6, 7, 8]
     assert [row for row in other.sizes if row.latent_dim != 7] == list(report.sizes)
 
@@ -176,7 +176,7 @@ def test_a_narrow_pass_or_miss_is_not_stated_as_certain():
     def sentence(share, stretch):
         test = X.mean(axis=0) + stretch * (NEW - X.mean(axis=0))
         return find_latent_size(
-            X, max_error=share * error, latent_dims=[1], network="pca", test=test
+            X, max_error=share * error, latent_dims=[1], network="pca", test=test, scale="auto"
         ).sentence
 
     error = find_latent_size(X, latent_dims=[1], network="pca", test=NEW).sizes[0].validation_error
@@ -261,7 +261,7 @@ def test_impossible_options_are_refused(arguments):
 
 @pytest.mark.parametrize("cross_validate", [False, True])
 def test_the_scaling_never_sees_test_rows_and_copies_stay_together(cross_validate):
-    prepared = prepare_rows(np.tile(X[:100], (3, 1)), cross_validate=cross_validate)
+    prepared = prepare_rows(np.tile(X[:100], (3, 1)), scale="minmax", cross_validate=cross_validate)
     assert prepared.training.min(axis=0) == pytest.approx(0)
     assert prepared.training.max(axis=0) == pytest.approx(1)
     for training, validation in prepared.folds:
