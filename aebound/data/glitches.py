@@ -11,7 +11,6 @@ import numpy as np
 
 from aebound.data.blocks import row_blocks, sample_rows
 from aebound.data.dataset import Dataset
-from aebound.data.scaling import resolve_scale
 from aebound.data.wording import column_phrase, counted, exact
 from aebound.errors import InputError
 
@@ -26,15 +25,14 @@ _OTHER_WAYS = "--scale robust to limit its weight, or --keep-outliers to keep it
 
 def check_glitches(dataset: Dataset, scale: str) -> None:
     """Raise `InputError` if a single value or row would dominate under this scaling."""
-    kind = resolve_scale(scale, dataset.feature_shape)
     values = dataset.values
     # Robust scaling tames glitches, and bytes have no room for one.
-    if kind == "robust" or len(values) < _MIN_ROWS or values.dtype.itemsize == 1:
+    if scale == "robust" or len(values) < _MIN_ROWS or values.dtype.itemsize == 1:
         return
     sample = np.sort(values[sample_rows(len(values), 2000)], axis=0).astype(np.float64)
     trim = len(sample) // 10
     centre, width = sample[len(sample) // 2], sample[-1 - trim] - sample[trim]
-    per_column = kind not in ("shared", "none")
+    per_column = scale not in ("shared", "none")
     # The farthest value of a streamed file is the farthest of this many samples.
     samples = dataset.row_count / len(values)
     dataset = _with_extreme_rows(dataset, centre)

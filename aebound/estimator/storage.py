@@ -19,7 +19,8 @@ from flax.traverse_util import flatten_dict, unflatten_dict
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
-from aebound.data import SCALES, Scaling, atomic_file
+from aebound.data import Scaling, atomic_file
+from aebound.data.scaling import FITTED_SCALES
 from aebound.data.signature import check_folder, is_ours, signature, writing_to
 from aebound.data.wording import first_line
 from aebound.errors import InputError
@@ -27,8 +28,9 @@ from aebound.estimator.manifest import MODEL_FILE, Manifest
 from aebound.estimator.schema import Schema
 from aebound.models import NETWORKS, Architecture, Model, build_network
 
-_PARTS = ("scaling", "data", "network", "training")
+_PARTS = ("scaling", "rounding", "data", "orientation", "network", "training")
 _DATA_ARRAYS = ("scaling/offset", "scaling/span", "data/means")
+_ROUNDING = "rounding/reach"
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,17 +64,13 @@ def write_models(folder: Path, models: Sequence[Saved], latent_dim: int, *, over
     check_folder(folder, [MODEL_FILE])
     if (folder / MODEL_FILE).exists() and not overwrite:
         raise InputError(f"{folder} already holds a model. Pass overwrite=True to replace it.")
-    files, entries = {}, {}
+    files, entries, shared = {}, {}, _shared_parts(models[0])
     for saved in models:
         weights = _weights(saved)
         checksum = hashlib.sha256(weights).hexdigest()
         files[_weights_file(checksum)] = weights
-        entries[saved.model.latent_dim] = {
-            "weights_sha256": checksum,
-            "needs": [*_PARTS, *["orientation"] * bool(saved.schema.reading.transpose)],
-            "parts": _own_parts(saved),
-        }
-    shared = _shared_parts(models[0])
+        own = _own_parts(saved)
+        entries[saved.model.latent_dim] = {"weights_sha256": checksum, "needs": [*shared, *own], "parts": own}
     if len(entries) < len(models) or any(_shared_parts(saved) != shared for saved in models):
         raise ValueError("The models of one folder must differ in size, and share their scaling and schema.")
     files[MODEL_FILE] = Manifest(latent_dim, shared, entries).to_json().encode()
@@ -107,7 +105,7 @@ def read_model(folder: Path, latent_dim: int | None = None) -> Saved:
     with _reading(folder):
         if (size := manifest.size_for(width)) is None:
             raise _no_such_size(manifest, width)
-        parts = manifest.parts_of(size, (*_PARTS, "orientation"))
+        parts = manifest.parts_of(size, _PARTS)
         stored = _read_weights(folder, manifest.models[size]["weights_sha256"])
         saved = _assembled(parts, {manifest.array_name(name): array for name, array in stored.items()})
         if saved.model.latent_dim != size:
@@ -141,8 +139,12 @@ def _reading(folder: Path) -> Iterator[None]:
 
 def _shared_parts(saved: Saved) -> dict[str, Any]:
     data = {"feature_shape": saved.schema.feature_shape, **saved.schema.to_dict()}
-    orientation = {"orientation": {"transposed": True}} if saved.schema.reading.transpose else {}
-    return {"scaling": {"kind": saved.scaling.kind}, "data": data, **orientation}
+    parts: dict[str, Any] = {"scaling": {"kind": saved.scaling.kind}, "data": data}
+    if saved.scaling.rounding is not None:
+        parts["rounding"] = {}
+    if saved.schema.reading.transpose:
+        parts["orientation"] = {"transposed": True}
+    return parts
 
 
 def _own_parts(saved: Saved) -> dict[str, Any]:
@@ -161,6 +163,8 @@ def _weights(saved: Saved) -> bytes:
     arrays.update(
         zip(_DATA_ARRAYS, (saved.scaling.offset, saved.scaling.span, saved.schema.means), strict=True)
     )
+    if saved.scaling.rounding is not None:
+        arrays[_ROUNDING] = saved.scaling.rounding
     return save(
         {name: np.array(array, order="C") for name, array in arrays.items()}, {"written_by": signature()}
     )
@@ -183,7 +187,7 @@ def _assembled(parts: dict[str, Any], arrays: dict[str, np.ndarray]) -> Saved:
     _check_shapes(architecture, arrays)
 
     offset, span, means = (arrays[name] for name in _DATA_ARRAYS)
-    if (scale := parts["scaling"]["kind"]) not in SCALES:
+    if (scale := parts["scaling"]["kind"]) not in FITTED_SCALES:
         raise ValueError(f"there is no scale {scale!r}")
     feature_shape = tuple(parts["data"]["feature_shape"])
     if math.prod(feature_shape) != len(means):
@@ -192,7 +196,7 @@ def _assembled(parts: dict[str, Any], arrays: dict[str, np.ndarray]) -> Saved:
     distance_scale = training["distance_scale"]
     return Saved(
         model=Model(architecture, unflatten_dict(arrays, sep="/")["network"]),
-        scaling=Scaling(scale, offset, span, means),
+        scaling=Scaling(scale, offset, span, means, arrays.get(_ROUNDING)),
         schema=Schema.from_dict(parts["data"], feature_shape, means, transposed="orientation" in parts),
         parameters=dict(training["parameters"]),
         method=dict(training["method"]),
@@ -208,7 +212,7 @@ def _check_shapes(architecture: Architecture, arrays: dict[str, np.ndarray]) -> 
     row = jax.ShapeDtypeStruct((1, math.prod(architecture.feature_shape)), np.float32)
     variables = jax.eval_shape(lambda x: build_network(architecture).init(jax.random.key(0), x), row)
     expected = {name: leaf.shape for name, leaf in flatten_dict({"network": variables}, sep="/").items()}
-    expected |= dict.fromkeys(_DATA_ARRAYS, row.shape[1:])
+    expected |= dict.fromkeys((*_DATA_ARRAYS, *arrays.keys() & {_ROUNDING}), row.shape[1:])
     for name in sorted(expected.keys() | arrays.keys()):
         found = arrays[name].shape if name in arrays else None
         if found != expected.get(name):
