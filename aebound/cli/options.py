@@ -82,7 +82,7 @@ Scale = Annotated[
 ]
 Split = Annotated[
     Literal["auto", "random", "blocks", "last"],
-    option(ROWS, "HOW", "random, blocks or last; auto takes blocks if neighbouring rows are alike."),
+    option(ROWS, "HOW", "random, blocks or last; auto follows the identifiers and the order of the rows."),
 ]
 KeepOutliers = Annotated[
     bool, option(ROWS, FLAG, "Go on even if one value or row dominates.", "--keep-outliers")

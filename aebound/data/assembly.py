@@ -35,7 +35,7 @@ def assemble(
         group = find_group(table, options)
         names = extras[options.group if group is None else table.labels[group]]
         # The parts of a file must agree on a group's number.
-        groups = _hashes(names.str.strip()) if is_part else names.str.strip().factorize()[0]
+        groups = text_hashes(names.str.strip()) if is_part else names.str.strip().factorize()[0]
     numbers = table.row_numbers
     dropped = [] if kept is None else np.delete(numbers, kept).tolist()
     return Dataset(
@@ -54,7 +54,7 @@ def assemble(
     )
 
 
-def _hashes(names: pd.Series) -> np.ndarray:
+def text_hashes(names: pd.Series) -> np.ndarray:
     import pandas as pd
 
     return pd.util.hash_pandas_object(names, index=False).to_numpy()

@@ -54,7 +54,7 @@ class Dataset:
         dropped_rows: The indices, counted likewise, of the rows dropped for missing values.
         lines: Each row's line in a text file, from 1.
         gaps: The missing values that were filled or dropped.
-        filled: The mask of the cells of `values` that were filled, if any were and the file is not streamed.
+        filled: The mask of the cells of `values` that were filled, if any were.
         reading: The options that the source was read with.
         classes: The class of each row of a built-in set, by `source_rows`. Only pictures use it.
         stream: The whole file, if `values` is only a random sample of it.

@@ -3,6 +3,7 @@
 import numpy as np
 
 from aebound.data.blocks import row_blocks, sample_rows
+from aebound.data.copies import by_first_appearance
 
 _MIN_PAIRS = 9
 _MIN_CORRELATION = 0.15
@@ -11,8 +12,7 @@ _MIN_STANDARD_ERRORS = 4.0
 
 def distinct_row_ids(values: np.ndarray) -> np.ndarray:
     """An integer for each row, equal for identical rows, counting from 0 in order of first appearance."""
-    _, first, inverse = np.unique(row_hashes(values), return_index=True, return_inverse=True)
-    return np.argsort(np.argsort(first))[inverse]
+    return by_first_appearance(row_hashes(values))
 
 
 def first_copies(values: np.ndarray) -> np.ndarray:

@@ -13,6 +13,7 @@ import numpy as np
 from aebound.data import hosts
 from aebound.data.assembly import as_text_frame, assemble
 from aebound.data.blocks import sample_rows
+from aebound.data.clues import group_hashes
 from aebound.data.columns import choose_features
 from aebound.data.dataset import Dataset, Stream
 from aebound.data.dependence import pair_count, pairs_look_alike
@@ -41,7 +42,7 @@ def scan(file: LargeFile, features: list[int], options: ReadOptions) -> Dataset:
     if file.stored is not None and features == list(range(head.width)) and not may_change:
         stored = StoredRows.in_place(file.path, *file.stored, len(features), own)
     else:
-        stored = StoredRows.copy(dtype, len(features), own)
+        stored = StoredRows.copy(dtype, len(features), len(group_hashes(first)), own)
 
     sampled = sample_rows(file.rows, int(np.clip(file.rows_in(_SAMPLE_BYTES), *_SAMPLE_ROWS)))
     # Sampled rows lie far apart, so some of their successors are needed to tell if neighbours are alike.
@@ -56,7 +57,7 @@ def scan(file: LargeFile, features: list[int], options: ReadOptions) -> Dataset:
             part = replace(part, values=part.values.astype(dtype, copy=False))
             stored.add(part, table.source_rows)
             gaps += part.gaps
-            drawn.append(_draw(part, sampled, successors))
+            drawn.append(_draw(part, sampled, successors, options))
             if len(part.values):
                 extremes = [_extremes([*extremes, (part.values, part.source_rows[:, None])])]
         found = _joined(drawn) | gaps.as_arrays()
@@ -64,7 +65,7 @@ def scan(file: LargeFile, features: list[int], options: ReadOptions) -> Dataset:
 
     shares = _on_every_host(pass_over)
     gaps = sum(map(Gaps.from_arrays, shares), Gaps())
-    found = _joined([{name: share.pop(name) for name in _drawn_names(first)} for share in shares])
+    found = _joined([{name: share.pop(name) for name in _drawn_names(first, options)} for share in shares])
     notes = gaps.notes(file.rows, options)
     if not len(found["rows"]):
         raise InputError(f"Hardly any row is complete. {notes[0]} Use --missing mean, or --drop columns.")
@@ -93,6 +94,7 @@ def scan(file: LargeFile, features: list[int], options: ReadOptions) -> Dataset:
         groups=found.get("groups"),
         row_numbers=found["rows"],
         gaps=gaps,
+        filled=found["filled"] if means is not None and gaps.cells else None,
         stream=stream,
     )
 
@@ -143,11 +145,15 @@ def _check_same_choice(table: Table, head: Table, features: list[int], options: 
         )
 
 
-def _draw(part: Dataset, sampled: np.ndarray, successors: np.ndarray) -> Arrays:
+def _draw(part: Dataset, sampled: np.ndarray, successors: np.ndarray, options: ReadOptions) -> Arrays:
     numbers = part.source_rows
     chosen, following = (_positions(numbers, wanted) for wanted in (sampled, successors))
     drawn = {"values": part.values[chosen], "rows": numbers[chosen]}
     drawn |= {"next values": part.values[following], "next rows": numbers[following]}
+    if options.missing == "mean":
+        drawn["filled"] = (
+            np.zeros(drawn["values"].shape, bool) if part.filled is None else part.filled[chosen]
+        )
     if part.groups is not None:
         drawn["groups"] = part.groups[chosen]
     if part.extras is not None:
@@ -156,9 +162,9 @@ def _draw(part: Dataset, sampled: np.ndarray, successors: np.ndarray) -> Arrays:
     return drawn
 
 
-def _drawn_names(part: Dataset) -> list[str]:
+def _drawn_names(part: Dataset, options: ReadOptions) -> list[str]:
     nothing = np.arange(0)
-    return list(_draw(part, nothing, nothing))
+    return list(_draw(part, nothing, nothing, options))
 
 
 def _positions(numbers: np.ndarray, wanted: np.ndarray) -> np.ndarray:

@@ -10,13 +10,17 @@ from typing import IO
 import numpy as np
 
 from aebound.data.binary import read_into
+from aebound.data.clues import group_hashes
 from aebound.data.dataset import Dataset
 from aebound.data.wording import first_line
 from aebound.errors import InputError
 
 
 class StoredRows:
-    """One record for each of this host's `rows`: its `values` and, in a copy, its `group` and `kept`."""
+    """One record for each of this host's `rows`: its `values` and, in a copy, `kept` and `groups`.
+
+    In a copy, a missing value that is to be filled is NaN. `groups` has a hash for each of `group_hashes`.
+    """
 
     def __init__(self, file: IO[bytes], offset: int, record: np.dtype, rows: range) -> None:
         self._file, self._offset, self.record, self.rows = file, offset, record, rows
@@ -29,9 +33,11 @@ class StoredRows:
         return cls(path.open("rb", buffering=0), offset + rows.start * record.itemsize, record, rows)
 
     @classmethod
-    def copy(cls, dtype: np.dtype, width: int, rows: range) -> StoredRows:
+    def copy(cls, dtype: np.dtype, width: int, groupings: int, rows: range) -> StoredRows:
         """A temporary file for `add` to fill. It has no name, so it goes when the program ends."""
-        record = np.dtype([("values", dtype, (width,)), ("group", np.uint64), ("kept", bool)], align=True)
+        record = np.dtype(
+            [("values", dtype, (width,)), ("groups", np.uint64, (groupings,)), ("kept", bool)], align=True
+        )
         return cls(tempfile.TemporaryFile(), 0, record, rows)
 
     def add(self, part: Dataset, rows: range) -> None:
@@ -40,8 +46,10 @@ class StoredRows:
             return
         records, kept = np.zeros(len(rows), self.record), part.source_rows - rows.start
         records["values"][kept], records["kept"][kept] = part.values, True
-        if part.groups is not None:
-            records["group"][kept] = part.groups
+        if part.filled is not None:
+            records["values"][kept] = np.where(part.filled, np.nan, part.values)
+        for position, hashes in enumerate(group_hashes(part).values()):
+            records["groups"][kept, position] = hashes
         try:
             self._file.write(records.data)
             self._file.flush()

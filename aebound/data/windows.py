@@ -3,10 +3,12 @@
 import numpy as np
 
 from aebound.data import hosts
+from aebound.data.clues import group_hashes
 from aebound.data.dataset import Dataset
 from aebound.data.dependence import row_hashes
 from aebound.data.scaling import Scaling
-from aebound.data.splits import Split, block_rows
+from aebound.data.splits import Split
+from aebound.data.units import block_rows
 
 _WINDOW_VALUES = 2**25
 _WINDOW_ROWS = (2**8, 2**18)
@@ -39,8 +41,19 @@ class Windows:
         hashes, firsts = np.unique(row_hashes(data.values[held]), return_index=True)
         # The first of several copies decides their side.
         self._held_rows = data.source_rows[held[firsts]]
-        self._held_groups = np.unique(data.groups[held]) if data.groups is not None else None
-        self._held_hashes = hashes[:0] if self._kind == "group" else hashes
+        self._fills = data.filled is not None
+        self._held_groups, self._near_held = None, None
+        if split is not None and split.kind == "group":
+            groupings = group_hashes(data)
+            self._grouping = list(groupings).index(split.identifier)
+            groups = np.unique(groupings[split.identifier][held])
+            # Rows without an identifier are no group.
+            self._held_groups = groups if split.identifier is None else groups[groups != 0]
+        elif split is not None and split.copies.radius:
+            self._near_held = split.copies.near(held)
+        # A file may have its latest rows first.
+        self._holds_start = split is not None and split.units[0] > split.units[-1]
+        self._held_hashes = hashes[:0] if data.groups is not None and split is not None else hashes
         if given is not None:
             with np.errstate(over="ignore", invalid="ignore"):
                 self._held_hashes = np.union1d(
@@ -51,7 +64,7 @@ class Windows:
     def identity(self) -> tuple:
         """All that decides the rows."""
         held = (self._kind, self._held_rows, self._held_groups, self._held_hashes)
-        scaling = (self._scaling.kind, self._scaling.offset, self._scaling.span)
+        scaling = (self._scaling.kind, self._scaling.offset, self._scaling.span, self._scaling.mean)
         return self._stream.version, self._stream.kept_rows, self.size, held, scaling
 
     def read(self, seed: int, number: int) -> tuple[np.ndarray, int]:
@@ -69,6 +82,8 @@ class Windows:
         for some in np.array_split(starts, _READS):
             records, numbers = self._stream.stored.read(some.tolist(), length)
             values = records["values"].astype(self._dtype, copy=False)
+            if self._fills:
+                values = np.where(np.isnan(values), self._scaling.mean.astype(self._dtype), values)
             values = values[~self._is_held_out(values, records, numbers)]
             window[filled : (filled := filled + len(values))] = self._scaling.apply(values)
         if hosts.host_count() > 1:
@@ -78,13 +93,17 @@ class Windows:
 
     def _is_held_out(self, values: np.ndarray, records: np.ndarray, numbers: np.ndarray) -> np.ndarray:
         held = _among(row_hashes(values), self._held_hashes)
-        if self._kind == "group" and self._held_groups is not None:
-            held |= _among(records["group"], self._held_groups)
+        if self._near_held is not None:
+            held |= self._near_held(values)
+        if self._held_groups is not None:
+            held |= _among(records["groups"][:, self._grouping], self._held_groups)
         elif self._kind == "blocks":
             length = block_rows(self._stream.rows)
             held |= np.isin(numbers // length, self._held_rows // length)
         elif self._kind == "last":
-            held |= numbers >= self._held_rows.min()
+            held |= (
+                numbers <= self._held_rows.max() if self._holds_start else numbers >= self._held_rows.min()
+            )
         return held
 
 

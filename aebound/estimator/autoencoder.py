@@ -13,6 +13,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from aebound.data import Dataset, ReadOptions, Scaling, check_glitches, split_rows
+from aebound.data.drift import DRIFT
 from aebound.data.scale_choice import ScaleChoice
 from aebound.data.windows import training_windows
 from aebound.errors import InputError
@@ -112,7 +113,7 @@ class Autoencoder(TransformerMixin, BaseEstimator):
             scaling, scale_notes = self._fit_scaling(data, split.folds[0][0], given)
             data = data.filled_with(scaling.mean)
             training, held_out = (data.values[side] for side in split.folds[0])
-            notes = (*data.notes, *split.notes)
+            notes = (*data.notes, *split.notes, *[DRIFT] * split.drifts)
         else:
             split, notes = None, data.notes
             scaling, scale_notes = self._fit_scaling(data, slice(None), given)

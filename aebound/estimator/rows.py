@@ -7,9 +7,9 @@ import numpy as np
 
 from aebound.data import Dataset, Scaling, as_dataset, check_glitches, split_rows
 from aebound.data.blocks import row_blocks
-from aebound.data.dependence import distinct_row_ids
 from aebound.data.scale_choice import ScaleChoice
 from aebound.data.splits import held_out_units
+from aebound.data.units import Copies
 from aebound.data.windows import Windows, training_windows
 from aebound.data.wording import column_phrase
 from aebound.errors import InputError
@@ -31,6 +31,7 @@ class PreparedRows:
             cross-validation these are all of `rows`.
         units, test_units: Rows with the same number depend on each other.
         split: How the rows were split: `random`, `blocks`, `last` or `group`.
+        drifts: Whether the held-out rows are later ones, and differ from the earlier.
         windows: For a streamed file, all its training rows. The arrays are then only a sample.
     """
 
@@ -46,6 +47,7 @@ class PreparedRows:
     test_units: np.ndarray
     split: str
     independent: bool
+    drifts: bool
     notes: tuple[str, ...]
     windows: Windows | None = None
 
@@ -74,8 +76,7 @@ def prepare_rows(
         data, seed=seed, how=split, test_share=0.15 if given is None else 0, folds=_FOLDS if few else 1
     )
     # Training rows come first, so that they are a view and not a second copy.
-    order = np.concatenate(sides.folds[0])
-    order = np.sort(order) if few else order
+    order = np.delete(np.arange(len(data.values)), sides.test) if few else np.concatenate(sides.folds[0])
     position = np.empty(len(data.values), int)
     position[order] = np.arange(len(order))
     fitted = len(order) if few else len(sides.folds[0][0])
@@ -94,11 +95,14 @@ def prepare_rows(
     if given is None:
         test_rows, test_units = own_rows[len(order) :], sides.units[sides.test]
     else:
-        test_rows, test_units = scaling.apply(given.values), held_out_units(given, data.reading.group)
-        ids = distinct_row_ids(np.concatenate([data.values, given.values]))
+        test_rows, test_units = (
+            scaling.apply(given.values),
+            held_out_units(given, sides.identifier or data.reading.group),
+        )
+        ids = Copies.of(np.concatenate([data.values, given.values])).families
         if shared := np.count_nonzero(np.isin(ids[len(data.values) :], ids[: len(data.values)])):
             notes.append(
-                f"{shared:,} of the {len(test_units):,} test rows are also in the data, "
+                f"{shared:,} of the {len(test_units):,} test rows are also in the data, or nearly so, "
                 "which flatters the test error."
             )
         notes += [f"In the test rows: {note}" for note in given.notes if note not in notes]
@@ -115,6 +119,7 @@ def prepare_rows(
         test_units=test_units,
         split=sides.kind,
         independent=sides.independent,
+        drifts=sides.drifts,
         notes=tuple(notes),
         windows=training_windows(data, scaling, sides, given),
     )

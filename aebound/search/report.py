@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from aebound.data.drift import DRIFT
 from aebound.data.wording import rounded_percent
 from aebound.errors import InputError
 from aebound.search.plain import plain_fields
@@ -80,6 +81,7 @@ class SizeReport:
         model_kind: `pca` if plain PCA is `model`, and otherwise the network's name.
         error, error_se, kept, met_on_test: How `model` does on the test rows.
         intrinsic_dim: The data's dimension, if it can be told; `intrinsic_dim_at_least` may bound it if not.
+        drifts: Whether the rows are in time order, and the later ones differ from the earlier.
         folds: 1 for one validation split, or the number of folds in cross-validation.
     """
 
@@ -89,6 +91,7 @@ class SizeReport:
     scale: str
     scale_reason: str
     split: str
+    drifts: bool
     folds: int
     test_rows: int
     total_variance: float
@@ -145,6 +148,10 @@ class SizeReport:
     @property
     def sentence(self) -> str:
         """The answer in plain words. It claims no more than the test rows show."""
+        return f"{self._finding} {DRIFT}" if self.drifts else self._finding
+
+    @property
+    def _finding(self) -> str:
         goal = (
             f"keeps {percent(self.keep)} of the variance"
             if self.keep

@@ -62,7 +62,7 @@ def find_latent_size(
             which takes what suits `x`, unless `max_error` or `lipschitz` is given.
         effort: Trades time for quality: 2 trains twice as long.
         answer_only: Stop at the answer, and leave the smaller sizes unmeasured.
-        split: `random`, `blocks` or `last`; `auto` takes blocks where neighbouring rows are alike.
+        split: `random`, `blocks` or `last`; `auto` follows the rows' identifiers and their order.
         keep_outliers: Go on even if a single value or row dominates.
         progress: Called with what is being done and the share of it that is finished.
         checkpoints: A folder in which the same call, made again, finds what was already trained.
@@ -132,6 +132,7 @@ def find_latent_size(
         scale=scale,
         scale_reason=prepared.scale.why,
         split=prepared.split,
+        drifts=prepared.drifts,
         folds=len(prepared.folds),
         test_rows=len(prepared.test),
         total_variance=total_variance,

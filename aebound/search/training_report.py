@@ -10,6 +10,7 @@ import numpy as np
 
 from aebound.data import as_dataset, hosts, standard_error
 from aebound.data.blocks import sample_rows
+from aebound.data.drift import DRIFT
 from aebound.data.wording import rounded_percent
 from aebound.errors import InputError
 from aebound.estimate.pca import Pca, at_size
@@ -67,6 +68,7 @@ class TrainingReport:
         given_up: The columns of whose variance the model keeps less than half, on the test rows.
         total_variance: The test rows' error when the training mean is predicted.
         error, error_se, kept, pca_error: On the test rows, which took no part in training.
+        drifts: Whether the rows are in time order, and the later ones differ from the earlier.
         epoch: When the weights that were kept were taken.
         lipschitz: The decoder's certified constant on the unit box; `floor` is for it.
         overfitting: `overfit`, `likely` or `no evidence`, for the weights that were kept. `verdict` says why.
@@ -80,6 +82,7 @@ class TrainingReport:
     scale: str
     scale_reason: str
     split: str
+    drifts: bool
     test_rows: int
     total_variance: float
     latent_dim: int
@@ -110,6 +113,10 @@ class TrainingReport:
     @property
     def sentence(self) -> str:
         """The result in plain words."""
+        return f"{self._finding} {DRIFT}" if self.drifts else self._finding
+
+    @property
+    def _finding(self) -> str:
         if self.kept is None:
             return f"At latent size {self.latent_dim} the test error is {self.error:.4g}."
         kept = rounded_percent(self.kept, 2)
@@ -227,6 +234,7 @@ def train_autoencoder(
         scale=rows.scaling.kind,
         scale_reason=rows.scale.why,
         split=rows.split,
+        drifts=rows.drifts,
         test_rows=len(rows.test),
         total_variance=float(pca_errors[0]),
         latent_dim=latent_dim,

@@ -18,8 +18,9 @@ def test_real_tables_need_no_options(shared_data, name, shape, ignored, first):
     dataset = read_data(shared_data / "real" / name)
     assert (dataset.values.shape, dataset.ignored, dataset.values[0, 0]) == (shape, ignored, first)
     assert dataset.notes == ()
-    # Two are time series, and the others are sorted by class.
-    assert split_rows(dataset, seed=0).kind == "blocks"
+    # The others are sorted by class.
+    kind = {"anomaly-free.csv": "last", "test_FD001.txt": "group"}.get(name, "blocks")
+    assert split_rows(dataset, seed=0).kind == kind
     for scale in SCALES:
         check_glitches(dataset, scale)
 

@@ -21,10 +21,10 @@ REPEATED = as_dataset(X[np.random.default_rng(1).integers(0, 300, 1000)])
         (as_dataset(X), "auto", "random", True),
         (as_dataset(X[:6]), "auto", "random", True),
         (as_dataset(X), "blocks", "blocks", False),
-        (as_dataset(WALK), "auto", "blocks", False),
+        (as_dataset(WALK), "blocks", "blocks", False),
         (as_dataset(WALK), "random", "random", False),
         (as_dataset(WALK), "last", "last", False),
-        (as_dataset(np.tile(WALK, (2, 1))), "auto", "blocks", False),
+        (as_dataset(np.tile(WALK, (2, 1))), "auto", "last", False),
         (REPEATED, "auto", "random", False),
         (GROUPED, "auto", "group", False),
     ],
@@ -34,6 +34,9 @@ def test_sides_partition_rows_and_units(dataset, how, kind, independent, test_sh
     rows = len(dataset.values)
     assert (split.kind, split.independent, len(split.folds)) == (kind, independent, folds)
     assert len(split.test) == pytest.approx(test_share * rows, rel=0.2, abs=0.5)
+    if kind == "last" and folds > 1:
+        # Only the last fold has all the rows; each of them validates on a tenth.
+        split, folds = replace(split, folds=split.folds[-1:]), 1
     for train, validation in split.folds:
         sides = train, validation, split.test
         assert len(validation) == pytest.approx(
@@ -49,9 +52,11 @@ def test_sides_partition_rows_and_units(dataset, how, kind, independent, test_sh
         assert_array_equal(np.sort(held_out), np.arange(rows))
 
 
-@pytest.mark.parametrize("x", [X, WALK], ids=["random", "blocks"])
-def test_seed_decides_the_validation_rows(x):
-    first, again, other = (split_rows(as_dataset(x), seed=seed).folds[0][1].tolist() for seed in (1, 1, 2))
+@pytest.mark.parametrize("how", ["random", "blocks"])
+def test_seed_decides_the_validation_rows(how):
+    first, again, other = (
+        split_rows(as_dataset(X), seed=seed, how=how).folds[0][1].tolist() for seed in (1, 1, 2)
+    )
     assert first == again != other
 
 

@@ -121,6 +121,9 @@ def test_gaps_are_dropped_or_filled_as_in_a_whole_read(saved, options):
     x[500:1300, 1] = x[3999, 3] = np.nan  # Two whole parts are lost.
     whole, data = read_data(saved(x), ReadOptions(**options)), streamed(saved(x), **options)
     values, numbers = stored_values(data)
+    if whole.filled is not None:
+        assert np.array_equal(np.isnan(values), whole.filled)
+        values = np.where(whole.filled, whole.values, values)
     assert values == pytest.approx(whole.values) and np.array_equal(numbers, whole.source_rows)
     assert (data.row_count, data.notes[0]) == (len(whole.values), whole.notes[0])
 
@@ -183,7 +186,9 @@ def test_every_window_is_a_cross_section_of_a_sorted_file(saved):
 def test_neighbours_that_the_sample_cannot_see_are_held_out_together(saved):
     # Only rows side by side are alike, and a tenth of the rows are sampled.
     steps = np.random.default_rng(0).normal(size=(ROWS + 1, 4))
-    prepared = prepare_rows(saved(x := steps[1:] + steps[:-1]))
+    path = saved(x := steps[1:] + steps[:-1])
+    assert prepare_rows(path).split == "last"
+    prepared = prepare_rows(path, split="blocks")
     served = numbers_of(np.concatenate(epoch(prepared)), prepared, x)
     assert (prepared.split, prepared.independent) == ("blocks", False)
     assert np.array_equal(
@@ -228,3 +233,35 @@ def test_a_file_is_copied_part_by_part(saved, tmp_path, suffix):
             assert len(part.values) <= 300
             add_rows(part.values, part.extras)
     assert np.array_equal(read_data(out).values.astype(np.float32), X)
+
+
+def test_gaps_are_filled_from_the_training_rows_alone(saved):
+    x = X.copy()
+    x[3500:, 1] += 1
+    x[::7, 1] = np.nan
+    prepared = prepare_rows(streamed(saved(x), missing="mean"), split="last")
+    mean = np.nanmean(x[prepared.data.row_numbers[: len(prepared.training)], 1])
+    served = prepared.scaling.invert(np.concatenate(epoch(prepared)))
+    assert np.isclose(served[:, 1], mean, atol=1e-5).mean() == pytest.approx(1 / 7, abs=0.002)
+    assert prepared.data.values[prepared.data.row_numbers % 7 == 0, 1] == pytest.approx(mean, abs=1e-5)
+
+
+def test_rows_of_a_held_out_identifier_are_never_served(saved):
+    groups = np.arange(ROWS) % 50
+    prepared = prepare_rows(saved(frame(row_id=range(ROWS), patient_id=groups)))
+    served = numbers_of(np.concatenate(epoch(prepared)), prepared)
+    assert set(served) == set(np.flatnonzero(~np.isin(groups, groups[held_out(prepared)])))
+
+
+def test_near_copies_of_held_out_rows_are_never_served(saved):
+    rng = np.random.default_rng(0)
+    source = rng.permutation(ROWS) // 8
+    prepared = prepare_rows(saved(x := rng.normal(size=(500, 8))[source] + rng.normal(0, 1e-3, (ROWS, 8))))
+    served = numbers_of(np.concatenate(epoch(prepared)), prepared, x)
+    assert set(source[served]) == set(source) - set(source[held_out(prepared, x)])
+
+
+def test_a_file_with_its_latest_rows_first_serves_its_end(saved):
+    prepared = prepare_rows(saved(frame(date=pd.date_range("2010-01-01", periods=ROWS)[::-1])))
+    served = numbers_of(np.concatenate(epoch(prepared)), prepared)
+    assert sorted(served) == list(range(held_out(prepared).max() + 1, ROWS))

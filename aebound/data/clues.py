@@ -1,0 +1,125 @@
+"""What the left-out columns say about the rows: whose they are, when they were taken, and of which class."""
+
+import re
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from aebound.data.assembly import text_hashes
+from aebound.data.dataset import Dataset
+from aebound.data.names import is_identifier, is_time, may_be_time, may_number_rows
+from aebound.data.order import is_monotone
+from aebound.data.wording import is_positional
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# These number the rows within a subject, and not the subjects.
+_COUNTER_NAME = re.compile("index|idx|row|level|trial|replicate", re.IGNORECASE)
+_MIN_NUMBERED_SUBJECTS = 10
+_DATE = re.compile(r"\d{4}[-/]\d\d?\b|\d{4}\.\d\d?\.\d|\d\d?[-/. ]\w+[-/. ]\d\d|\d{4}[- ]?[QMW]\d|\d\d?:\d\d")
+_YEAR_FIRST = re.compile(r"\d{4}[-/.]\d")
+_LARGEST_UNIT_FIRST = re.compile(r"\d{4}|\d\d:")
+
+
+def repeating_identifiers(dataset: Dataset) -> dict[str, np.ndarray]:
+    """For each identifier that has several values and repeats one, an integer for each row."""
+    found = {}
+    for name, cells in (_columns(dataset, _may_identify) | _unnamed_subjects(dataset)).items():
+        labels, values = cells.where(cells != "").factorize()
+        # A few values under a name such as "site" are conditions, which new rows will have too.
+        fewest = 2 if is_identifier(name) else _MIN_NUMBERED_SUBJECTS
+        if fewest <= len(values) < np.count_nonzero(labels >= 0):
+            # A row without an identifier stands alone.
+            found[name] = np.where(labels < 0, len(values) + np.cumsum(labels < 0) - 1, labels)
+    return found
+
+
+def group_hashes(dataset: Dataset) -> dict[str | None, np.ndarray]:
+    """Numbers on which a file's parts agree: for the user's groups (under None), or else for each identifier.
+
+    A row without an identifier has 0.
+    """
+    if dataset.groups is not None:
+        return {None: dataset.groups}
+    found: dict[str | None, np.ndarray] = {}
+    for name, cells in _columns(dataset, _may_identify).items():
+        found[name] = np.where(cells != "", text_hashes(cells), np.uint64(0))
+    return found
+
+
+def row_times(dataset: Dataset) -> np.ndarray | None:
+    """The left-out column of times that has the most values, as numbers."""
+    found = []
+    for name, cells in _columns(dataset).items():
+        if not _is_time(name, cells) or (times := _as_times(cells)) is None:
+            continue
+        # A name such as "survival time" is a clock's only if the rows follow it.
+        if is_time(name) or _holds_dates(cells) or is_monotone(times):
+            found.append(times)
+    return max(found, key=lambda times: len(np.unique(times)), default=None)
+
+
+def class_runs(dataset: Dataset) -> np.ndarray | None:
+    """The finest left-out column in which each value fills one unbroken run of several rows."""
+    found = []
+    for name, cells in _columns(dataset).items():
+        if not _is_time(name, cells):
+            labels, values = cells.factorize()
+            if 1 < len(values) <= len(labels) / 3 and (np.diff(labels) >= 0).all():
+                found.append(labels)
+    return max(found, key=np.max, default=None)
+
+
+def _columns(dataset: Dataset, wanted: Callable[[str], bool] = lambda name: True) -> dict[str, pd.Series]:
+    if dataset.extras is None:
+        return {}
+    return {str(name): cells.str.strip() for name, cells in dataset.extras.items() if wanted(str(name))}
+
+
+def _may_identify(name: str) -> bool:
+    return is_identifier(name) or (may_number_rows(name) and not _COUNTER_NAME.search(name))
+
+
+def _unnamed_subjects(dataset: Dataset) -> dict[str, pd.Series]:
+    """Without a header: a column whose value changes just where a counter beside it starts again."""
+    columns = _columns(dataset, is_positional) if dataset.stream is None else {}
+    return {
+        name: cells
+        for (name, cells), (_, counter) in pairwise(columns.items())
+        if (cells != cells.shift(fill_value="")).equals(counter == counter.iloc[0])
+    }
+
+
+def _is_time(name: str, cells: pd.Series) -> bool:
+    return is_time(name) or may_be_time(name) or _holds_dates(cells)
+
+
+def _holds_dates(cells: pd.Series) -> bool:
+    return _DATE.match(cells.iloc[len(cells) // 2]) is not None
+
+
+def _as_times(cells: pd.Series) -> np.ndarray | None:
+    import pandas as pd
+
+    cells = cells.where(cells != "").ffill().bfill().fillna("")
+    with suppress(ValueError):
+        return cells.str.replace(",", ".").astype("float64[pyarrow]").to_numpy(np.float64)
+    if not _DATE.match(cells.iloc[0]):
+        return None
+    readings = []
+    with warnings.catch_warnings(action="ignore"):  # pandas warns of the order that it was told to try.
+        layouts = {
+            pd.tseries.api.guess_datetime_format(cells.iloc[0], dayfirst=first) for first in (False, True)
+        }
+    for layout in ["ISO8601"] if _YEAR_FIRST.match(cells.iloc[0]) else sorted(filter(None, layouts)):
+        with suppress(ValueError):
+            readings.append(pd.to_datetime(cells, format=layout, utc=True).factorize(sort=True)[0])
+    if not readings and cells.str.len().nunique() == 1 and _LARGEST_UNIT_FIRST.match(cells.iloc[0]):
+        return cells.factorize(sort=True)[0]
+    # Of month first and day first, the right reading is the one that jumps about less.
+    return min(readings, key=lambda ranks: np.abs(np.diff(ranks)).sum(), default=None)
