@@ -69,11 +69,11 @@ def test_a_test_file_without_names_is_said_to_be_matched_by_position():
 
 def test_standard_errors_of_a_test_file_are_over_its_blocks_or_groups():
     def units(test, **options):
-        data = read_data(frame().assign(site=list("abcdefghij") * 30), ReadOptions(**options))
+        data = read_data(frame().assign(crew=list("abcdefghij") * 30), ReadOptions(**options))
         return len(set(prepare_rows(data, test=test).test_units))
 
-    test = frame(seed=1).assign(site=list("xyz") * 100)
-    assert (units(test), units(test.sort_values("load")), units(test, group="site")) == (300, 100, 3)
+    test = frame(seed=1).assign(crew=list("xyz") * 100)
+    assert (units(test), units(test.sort_values("load")), units(test, group="crew")) == (300, 100, 3)
 
 
 def test_categories_can_be_held_out_as_the_note_says():
