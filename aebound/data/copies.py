@@ -98,7 +98,7 @@ def _patches(points: np.ndarray, most: int, rng: np.random.Generator) -> list[np
     """Sets of at most `most` points that lie near each other, by halving along random directions."""
     patches = [rng.permutation(len(points))]
     while len(patches[0]) > most:
-        heights = points @ rng.standard_normal(points.shape[1], np.float32)
+        heights = points @ rng.standard_normal(points.shape[1:], np.float32)
         ordered = (patch[np.argpartition(heights[patch], len(patch) // 2)] for patch in patches)
         patches = [half for patch in ordered for half in np.array_split(patch, 2)]
     return patches

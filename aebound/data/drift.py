@@ -33,5 +33,7 @@ def drifts(earlier: np.ndarray, later: np.ndarray) -> bool:
 
 def _pca_errors(fitted: np.ndarray, held_out: np.ndarray) -> np.ndarray:
     mean = fitted.mean(axis=0)
-    axes = np.linalg.eigh((fitted - mean).T @ (fitted - mean))[1]
-    return np.square((held_out - mean) @ axes).mean(axis=0).cumsum()[::-1]
+    centred: np.ndarray = fitted - mean
+    axes = np.linalg.eigh(centred.T @ centred)[1]
+    scores: np.ndarray = (held_out - mean) @ axes
+    return np.square(scores).mean(axis=0).cumsum()[::-1]

@@ -1,6 +1,7 @@
 """Tell rows in time order from rows that are merely sorted, and from rows in no order."""
 
 import heapq
+import math
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
@@ -89,7 +90,8 @@ def turning_directions(points: np.ndarray) -> np.ndarray | None:
     scatter = first.T @ first / len(first)
     usual = np.vecdot(second @ scatter, second)
     excess = np.vecdot(first, second) ** 2 - usual
-    if excess.mean() <= max(_MIN_TURNING * usual.mean(), 5 * excess.std() / np.sqrt(len(excess))):
+    chance = 5 * float(excess.std()) / math.sqrt(len(excess))
+    if float(excess.mean()) <= max(_MIN_TURNING * float(usual.mean()), chance):
         return None
     axes = np.linalg.eigh(scatter)[1][:, -_TURNING_AXES:]
     leading = _unit_length(points @ axes - mean @ axes).astype(np.float32)
@@ -130,14 +132,14 @@ def _abruptness(sums: np.ndarray, edges: np.ndarray) -> float:
 
     def change(lengths: np.ndarray) -> np.ndarray:
         before, after = lengths[:-1], lengths[1:]
-        return (sums[cuts + after] - sums[cuts]) / after[:, None] - (
-            sums[cuts] - sums[cuts - before]
-        ) / before[:, None]
+        later: np.ndarray = (sums[cuts + after] - sums[cuts]) / after[:, None]
+        earlier: np.ndarray = (sums[cuts] - sums[cuts - before]) / before[:, None]
+        return later - earlier
 
-    whole, weights = change(rows), 1 / (1 / rows[:-1] + 1 / rows[1:])
-    return float(
-        weights @ np.vecdot(change(np.maximum(rows // 8, 1)), whole) / (weights @ np.vecdot(whole, whole))
-    )
+    whole, close = change(rows), change(np.maximum(rows // 8, 1))
+    weights: np.ndarray = 1 / rows
+    weighted: np.ndarray = whole / (weights[:-1] + weights[1:])[:, None]
+    return float(np.vdot(weighted, close)) / float(np.vdot(weighted, whole))
 
 
 def _cuts(sums: np.ndarray) -> dict[int, float]:
@@ -150,17 +152,19 @@ def _cuts(sums: np.ndarray) -> dict[int, float]:
     squares = np.vecdot(differences, differences)
     differences = differences[squares <= 10 * np.median(squares)]
     variances = np.linalg.eigvalsh(differences.T @ differences) / (2 * len(differences))
-    noise, widest = variances.sum(), variances[-1]
+    noise, widest = float(variances.sum()), float(variances[-1])
     # What noise alone rarely exceeds at any of the rows (Laurent and Massart's bound for a sum of squares).
-    odds = np.log(len(sums))
-    chance = noise + 2 * np.linalg.norm(variances) * np.sqrt(odds) + 2 * widest * odds
+    odds = math.log(len(sums))
+    chance = noise + 2 * math.hypot(*variances) * math.sqrt(odds) + 2 * widest * odds
 
     def best(start: int, stop: int) -> tuple[float, int, int, int]:
         if stop - start < 2:
             return 0.0, start, start, stop
         before, rows = np.arange(1, stop - start), stop - start
-        excess = sums[start + 1 : stop] - sums[start] - np.outer(before / rows, sums[stop] - sums[start])
-        gains = np.vecdot(excess, excess) * rows / (before * (rows - before))
+        expected: np.ndarray = np.outer(before / rows, sums[stop] - sums[start])
+        excess: np.ndarray = sums[start + 1 : stop] - sums[start] - expected
+        balance: np.ndarray = before * (rows - before) / rows
+        gains: np.ndarray = np.vecdot(excess, excess) / balance
         return -gains.max(), start + 1 + int(gains.argmax()), start, stop
 
     cuts: dict[int, float] = {}
@@ -179,7 +183,8 @@ def _neighbour_correlation(points: np.ndarray, stretches: np.ndarray) -> float:
     means = np.add.reduceat(points, rows.cumsum() - rows, dtype=np.float64) / rows[:, None]
     pairs = sample_rows(len(points) - 1, _SAMPLE_ROWS)
     first, second = (points[side] - means[stretches[side]] for side in (pairs, pairs + 1))
-    return float(np.sum(first * second) / max(np.sum(first**2 + second**2) / 2, 1e-30))
+    variance = float(np.vdot(first, first) + np.vdot(second, second)) / 2
+    return float(np.vdot(first, second)) / max(variance, 1e-30)
 
 
 def is_monotone(column: np.ndarray) -> bool:

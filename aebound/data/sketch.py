@@ -29,9 +29,10 @@ class Sketch:
         sample = values[sample_rows(len(values), _SAMPLE_ROWS)]
         low, high = sample.min(axis=0), sample.max(axis=0)
         # Halves cannot overflow, and in units of the range no square can.
-        reach = high.astype(np.float64) / 2 - low.astype(np.float64) / 2
-        centre = low + reach
-        spread = ((sample - centre) / np.where(reach > 0, reach, 1)).std(axis=0) * reach
+        reach: np.ndarray = high.astype(np.float64) / 2 - low.astype(np.float64) / 2
+        centre: np.ndarray = low + reach
+        unit: np.ndarray = np.where(reach > 0, reach, 1)
+        spread: np.ndarray = ((sample - centre) / unit).std(axis=0) * reach
         # A rare yes in a yes/no column would otherwise set its rows far apart from all others.
         two_valued = ((sample == low) | (sample == high)).all(axis=0)
         spread = np.where(two_valued, 2 * reach, spread)
