@@ -69,8 +69,10 @@ Entropy = Annotated[
     ),
 ]
 Assume = Annotated[
-    Literal["gaussian", "local-gaussian"] | None,
-    option(FLOORS, "MODEL", "Take the data to be gaussian or local-gaussian, for estimated floors."),
+    Literal["gaussian", "local-gaussian", "neighbour"] | None,
+    option(
+        FLOORS, "MODEL", "Also estimate floors, which can be false: gaussian, local-gaussian or neighbour."
+    ),
 ]
 
 Test = Annotated[

@@ -34,7 +34,7 @@ _SCALINGS = {
 _KINDS = {
     "proved": "A proved floor follows from the entropy.",
     "certified": "A certified floor holds with 95% confidence.",
-    "estimated": "An estimated floor rests on a model of the data, and may be wrong.",
+    "estimated": "An estimated floor rests on the model that you assumed, and may be wrong.",
 }
 _ERRORS = "Errors are squared and summed over features"
 _PCA_IS_FREE = "PCA is not held to K, so it can go below the floor."
@@ -146,7 +146,7 @@ def floor_view(source: str | None, report: FloorReport) -> View:
     columns: dict[str, list[str]] = {"size": [str(row.latent_dim) for row in shown]}
     if report.lipschitz is not None:
         columns["floor" if source else "sharp floor"] = [number(row.floor) for row in shown]
-        columns["kind"] = [row.floor_kind or "" for row in shown]
+        columns["kind"] = [row.floor_kind or "" if row.floor else "" for row in shown]
         if report.total_variance:
             columns["most kept"] = [share_kept(row.floor, report.total_variance) for row in shown]
         if any(row.sound_floor not in (None, row.floor) for row in shown):

@@ -7,6 +7,7 @@ import numpy as np
 from aebound.data.dataset import Dataset
 from aebound.data.dependence import rows_look_dependent
 from aebound.data.drift import drifts
+from aebound.data.repeats import repeats_are_not_chance
 from aebound.data.units import MAX_HELD_OUT_ROWS, Copies, Units, blocks_of, find_units
 from aebound.data.wording import column_phrase, counted, spellings
 from aebound.errors import InputError
@@ -98,7 +99,8 @@ def split_rows(
         ),
         units=labels,
         kind=kind,
-        independent=not (units.dependent or units.related or many_repeats or clustered or drifting),
+        independent=not (units.dependent or units.related or many_repeats or clustered or drifting)
+        and not repeats_are_not_chance(dataset.values),
         notes=(
             *_notes(units, how, len(test)),
             *(_copy_notes(units.copies) if many_repeats and kind != "group" else ()),

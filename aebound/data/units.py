@@ -12,6 +12,7 @@ from aebound.data.dependence import distinct_row_ids, rows_look_dependent
 from aebound.data.groups import find_groups
 from aebound.data.order import Order, find_order, turning_directions
 from aebound.data.sketch import Sketch
+from aebound.data.sorting import merely_sorted
 
 MAX_HELD_OUT_ROWS = 10_000
 _BLOCKS = 100
@@ -104,6 +105,9 @@ def find_units(dataset: Dataset, how: str, needed: int) -> Units:
     if not dependent and (directions := turning_directions(points)) is not None:
         dependent, points = True, directions
     order = _order(dataset, points, firsts, dependent)
+    if order.kind == "sorted" and stream is None and merely_sorted(dataset.values):
+        # Such rows are independent draws, and only a random split keeps each side so, as floors need.
+        order, dependent = Order("none"), False
     kind = how if how != "auto" else {"none": "random", "sorted": "blocks", "time": "last"}[order.kind]
     if order.times is not None and not dependent:
         dependent = rows_look_dependent(points[np.argsort(order.times, stable=True)])

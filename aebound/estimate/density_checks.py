@@ -27,16 +27,18 @@ def varying_columns(rows: np.ndarray, min_variance: float | None) -> np.ndarray:
     return columns
 
 
-def without_repeats(rows: np.ndarray) -> np.ndarray:
-    """The distinct rows, if only a few are repeated."""
+def without_repeats(rows: np.ndarray, *, rounded: bool) -> np.ndarray:
+    """The distinct rows, if only a few are repeated. Many are kept if every column is `rounded`."""
     distinct = first_copies(rows)
     repeats = len(rows) - len(distinct)
-    if repeats > _ACCIDENTAL_REPEATS * len(rows):
-        raise InputError(
-            f"{repeats} of the {len(rows)} rows are repeated, and a law with atoms has entropy −∞: "
-            "if they are only copies, drop them with np.unique(x, axis=0)."
-        )
-    return rows[distinct] if repeats else rows
+    if repeats <= _ACCIDENTAL_REPEATS * len(rows):
+        return rows[distinct] if repeats else rows
+    if rounded:
+        return rows
+    raise InputError(
+        f"{repeats} of the {len(rows)} rows are repeated, and a law with atoms has entropy −∞. If rounding "
+        "made them equal, give more digits; if they are copies, drop them with np.unique(x, axis=0)."
+    )
 
 
 def tied_columns(rows: np.ndarray) -> np.ndarray:

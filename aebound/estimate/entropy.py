@@ -15,6 +15,8 @@ from aebound.data.wording import rounded_percent
 from aebound.errors import InputError
 from aebound.estimate import density_checks
 from aebound.estimate.kernel_density import log_kernel_sums
+from aebound.estimate.near_copies import refuse_near_copies
+from aebound.estimate.rounding import rounding_steps, unrounded
 from aebound.graphs.neighbours import as_points, nearest_neighbours
 
 _NEIGHBOURS = 4
@@ -32,7 +34,7 @@ class EntropyEstimate:
         assumes: What must be true of the data for the estimate to be right.
         errs: Which way it is usually wrong. An entropy that is too high gives a false floor.
         caveats: What was seen in these rows that bears on the estimate.
-        rows: How many distinct rows were used.
+        rows: How many rows were used.
         columns: The flattened columns that were used.
     """
 
@@ -72,7 +74,7 @@ def estimate_entropy(
             ``"paper-released"`` uses 0.01 unless told otherwise.
 
     Raises:
-        InputError: If the rows show that the entropy is −∞, or are fewer than the columns.
+        InputError: If the rows show that the entropy is −∞, are near-copies, or are fewer than the columns.
     """
     if method not in _METHODS:
         raise InputError(f"method must be one of {', '.join(_METHODS)}, not {method!r}.")
@@ -87,7 +89,9 @@ def estimate_entropy(
         raise InputError(f"An entropy needs more than {_NEIGHBOURS} rows, and x has {len(points)}.")
 
     columns = density_checks.varying_columns(points, min_variance)
-    rows = density_checks.without_repeats(points.take(columns, axis=1))
+    rows = points.take(columns, axis=1)
+    steps = np.zeros(len(columns)) if estimator.is_papers else rounding_steps(rows)
+    rows = density_checks.without_repeats(rows, rounded=bool(steps.all()))
     caveats = []
     if len(columns) < points.shape[1]:
         caveats.append(f"Only {len(columns)} of the {points.shape[1]} columns were used.")
@@ -98,10 +102,19 @@ def estimate_entropy(
             f"The entropy is −∞, because many rows are tied in {density_checks.name_columns(columns[tied])}"
         )
         if not estimator.is_papers:
-            raise InputError(f"{cause}: drop discrete columns, or add noise as wide as their rounding step.")
+            raise InputError(
+                f"{cause}. If coarse rounding tied them, add uniform noise as wide as its step; "
+                "if they are discrete, drop them."
+            )
         caveats.append(f"{cause}.")
 
-    nats, estimator_caveats = estimator.estimate(_Sample(rows, columns, given.dtype))
+    sample = _Sample(rows, columns, given.dtype)
+    if steps.any():
+        sample.require_wider_than(steps, columns)
+        sample = _Sample(unrounded(rows, steps), columns, given.dtype)
+        named = density_checks.name_columns(columns[steps > 0])
+        caveats.append(f"It is the entropy before the rounding of {named}.")
+    nats, estimator_caveats = estimator.estimate(sample)
     return EntropyEstimate(
         nats=float(nats),
         method=method,
@@ -118,7 +131,7 @@ class _Sample:
 
     def __init__(self, rows: np.ndarray, columns: np.ndarray, stored_as: np.dtype) -> None:
         self.count, self.dim = rows.shape
-        deviations = rows.std(axis=0, ddof=1)
+        deviations = self._deviations = rows.std(axis=0, ddof=1)
         self.standardised = (rows - rows.mean(axis=0)) / deviations
         precision = np.finfo(stored_as if stored_as.kind == "f" else np.float64).eps
         rounding = float(precision * (np.abs(rows).max(axis=0) / deviations).max())
@@ -132,6 +145,17 @@ class _Sample:
         # SciPy's BLAS threads would spin on afterwards, and slow the search or the sums that follow.
         with one_blas_thread():
             return linalg.solve_triangular(self._root, ordered.T, lower=True, overwrite_b=True).T
+
+    def require_wider_than(self, steps: np.ndarray, columns: np.ndarray) -> None:
+        """Raise if rounding is most of what keeps a column from being a linear function of the others."""
+        precisions = np.square(linalg.solve_triangular(self._root, np.eye(self.dim), lower=True)).sum(axis=0)
+        coarse = (steps / self._deviations)[self._order] ** 2 * precisions > 1
+        if coarse.any():
+            named = density_checks.name_columns(columns[self._order[coarse]])
+            raise InputError(
+                f"The rounding of {named} is coarser than what the other columns leave open, so it hides "
+                "the entropy: give more digits, or fewer columns."
+            )
 
     def too_sparse(self) -> list[str]:
         if math.log2(self.count) >= self.dim:
@@ -147,7 +171,9 @@ def _gaussian(sample: _Sample) -> tuple[float, list[str]]:
 
 
 def _nearest_neighbour(sample: _Sample) -> tuple[float, list[str]]:
-    distances, _ = nearest_neighbours(sample.whitened(), _NEIGHBOURS)
+    whitened = sample.whitened()
+    refuse_near_copies(whitened)
+    distances, _ = nearest_neighbours(whitened, _NEIGHBOURS)
     log_unit_ball = sample.dim / 2 * math.log(math.pi) - math.lgamma(sample.dim / 2 + 1)
     log_volumes = log_unit_ball + sample.dim * np.log(distances[:, -1])
     whitened_entropy = special.digamma(sample.count) - special.digamma(_NEIGHBOURS) + log_volumes.mean()
@@ -157,6 +183,7 @@ def _nearest_neighbour(sample: _Sample) -> tuple[float, list[str]]:
 
 
 def _leave_one_out(sample: _Sample) -> tuple[float, list[str]]:
+    refuse_near_copies(sample.whitened())
     log_sums, log_kernel_volume = _silverman_kernel(sample)
     return math.log(sample.count - 1) + log_kernel_volume - log_sums.mean(), sample.too_sparse()
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from aebound.data import Dataset, as_dataset
 from aebound.data.blocks import total_variance
+from aebound.data.repeats import repeats_are_not_chance
 from aebound.errors import InputError
 from aebound.estimate.dense_chain import Activation, as_float64, read_kernels
 from aebound.estimate.floors import Floor, SampleFloors
@@ -22,6 +23,7 @@ TASKS = ("reconstruction", "regression", "classification")
 # An error this far below one that cannot be beaten is a mistake in the inputs, and not chance or rounding.
 _IMPOSSIBLE_SHARE = 0.5
 _WIDER = 1.25
+_OBSERVED = "It assumes that the constant or the range of codes that you observed is never exceeded."
 
 
 class OverfitMonitor:
@@ -31,8 +33,8 @@ class OverfitMonitor:
     every floor shows nothing, so the monitor never says that all is well.
 
     Args:
-        x: The training rows, scaled as the network sees them. They give estimated floors, and expose
-            errors in the wrong units. They certify nothing: their own floors bind their own error too.
+        x: The training rows, scaled as the network sees them. They expose errors in the wrong units, and
+            serve `assume`. They certify nothing: their own floors bind their own error too.
         latent_dim: The size of the bottleneck.
         reduction: How the errors that you will pass treat the features: ``"mean"`` (as PyTorch's and
             Keras's losses do) or ``"sum"``. Either way they are squared, and averaged over rows.
@@ -93,7 +95,11 @@ class OverfitMonitor:
         ):
             # They are in other units or from another population, so their floors say nothing about x.
             held_out = None
-        self._can_certify = held_out is not None
+        if held_out is None:
+            independent = False
+        elif independent is None and x is not None and repeats_are_not_chance(x):
+            # The held-out rows may be too few to show it.
+            independent = False
         self._sample = None
         if (rows := x if held_out is None else held_out) is not None:
             self._sample = SampleFloors(
@@ -149,7 +155,9 @@ class OverfitMonitor:
             sound = [floor.value for floor in floors if floor.is_sound]
             self._check_possible("validation", validation_error, max(sound, default=0.0))
         else:
-            floors = [replace(floor, kind="estimated", confidence=None) for floor in floors]
+            floors = [
+                replace(f, kind="estimated", confidence=None, note=f"{f.note} {_OBSERVED}") for f in floors
+            ]
 
         if epoch is None:
             epoch = self.history[-1].epoch + 1 if self.history else 1
@@ -215,8 +223,7 @@ class OverfitMonitor:
             return []
         if self._sample is not None:
             found = self._sample.floors(self.latent_dim, constant)[0]
-            certified = found.certified if self._can_certify else None
-            return [floor for floor in (found.proved, certified, found.estimated) if floor]
+            return [floor for floor in (found.proved, found.certified, found.estimated) if floor]
         assert self._entropy is not None
         source = entropy_source(self.input_dim, self._entropy)
         value = float(source.floor_fn(np.array([float(self.latent_dim)]), np.array([constant]))[0])

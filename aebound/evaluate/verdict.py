@@ -62,6 +62,8 @@ class Verdict:
         # A first alarm is only just below its floor, so show enough digits to tell the two apart.
         digits = next((n for n in range(4, 10) if f"{self.train_error:.{n}g}" != f"{value:.{n}g}"), 4)
         error = f"The training error, {self.train_error:.{digits}g} summed over features,"
+        if self.floor is None and self.lipschitz < float("inf"):
+            return f"{error} has no floor, which takes a known entropy or independent held-out rows."
         if self.floor is None or value == 0:
             return f"{error} has no floor to be compared with at K = {self.lipschitz:.3g}."
         side = "not below" if self.reconstruction_status == "no evidence" else "below"

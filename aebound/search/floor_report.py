@@ -152,11 +152,14 @@ def find_floors(
 
     results, notes = [FloorResult(size) for size in sizes], [*data.notes, *caveats]
     if not prepared.independent:
-        notes.append("The rows depend on each other, or repeat, so no floor can be certified from them.")
+        notes.append(
+            "The rows are not independent draws, so no floor can be certified from them: they depend on "
+            "each other, or repeat too often or too seldom."
+        )
     if lipschitz is not None:
         found = sample.floors(sizes, lipschitz)
         results = [_result(floors, max_error) for floors in found]
-        notes += _floor_notes([floors.best for floors in found])
+        notes += _floor_notes([floors.best for floors in found if not floors.trivial])
     if max_error is not None:
         results = [
             replace(result, least_lipschitz=least.value, least_lipschitz_kind=least.kind)

@@ -222,6 +222,12 @@ CASES = [
     ),
     function(
         "floors",
+        "error_floor, neighbour",
+        (5000, 48),
+        lambda x: aebound.error_floor(x, 1, 10, assume="neighbour"),
+    ),
+    function(
+        "floors",
         "error_floor, local-gaussian",
         (5000, 48),
         lambda x: aebound.error_floor(x, 1, 10, assume="local-gaussian"),

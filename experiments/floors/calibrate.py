@@ -8,6 +8,7 @@ import json
 import numpy as np
 
 from aebound.estimate import SampleFloors
+from aebound.estimate.floors import ASSUMPTIONS
 from experiments.common import make_parser, write_json
 from experiments.floors.catalogue import Entry, add_data_options, real_entries, synthetic_entries
 from experiments.floors.laws import Law
@@ -16,8 +17,6 @@ from experiments.floors.witnesses import Witness, cross_fitted_witnesses, fitted
 
 _ROW_COUNTS = (200, 2000, 60000)
 _MOST_VALUES = 2**23
-# The model of assume="local-gaussian" is shown for comparison, on samples up to this size.
-_MOST_COMPARED_ROWS = 2000
 
 
 def calibrate(entry: Entry, row_counts: tuple[int, ...]) -> list[dict]:
@@ -30,7 +29,9 @@ def calibrate(entry: Entry, row_counts: tuple[int, ...]) -> list[dict]:
         witnesses = built.witnesses + fitted_witnesses(
             built.draw(min(4000, most // 4), rng), built.draw(min(20000, most), rng)
         )
-        samples = (built.draw(min(count, most), rng) for count in row_counts)
+        tables = (built.table(min(count, most), rng) for count in row_counts)
+        # A grid has one size.
+        samples = {len(table): table for table in tables}.values()
     else:
         witnesses = cross_fitted_witnesses(built)
         samples = (built[:count] for count in sorted({min(count, len(built)) for count in row_counts}))
@@ -42,39 +43,34 @@ def calibrate(entry: Entry, row_counts: tuple[int, ...]) -> list[dict]:
 
 
 def compare(rows: np.ndarray, witnesses: list[Witness]) -> list[dict]:
-    """The default floors from these rows, at each witness's size and K."""
+    """The default floor from these rows, and each assumption's estimate, at each witness's size and K."""
     pairs = [witness.latent_dim for witness in witnesses], [witness.lipschitz for witness in witnesses]
-    records = [
-        {
-            **witness._asdict(),
-            "rows": len(rows),
-            "certified": floors.certified.value if floors.certified else 0.0,
-            "estimated": floors.estimated.value,
-            "method": floors.estimated.method,
-        }
-        for witness, floors in zip(witnesses, SampleFloors(rows).floors(*pairs), strict=True)
+    floors = {"default": [each.best.value for each in SampleFloors(rows).floors(*pairs)]}
+    for assume in ASSUMPTIONS:
+        assumed = SampleFloors(rows, assume=assume, independent=False).floors(*pairs)
+        floors[assume] = [each.estimated.value for each in assumed]
+    return [
+        {**witness._asdict(), "rows": len(rows), **{name: values[index] for name, values in floors.items()}}
+        for index, witness in enumerate(witnesses)
     ]
-    if len(rows) <= _MOST_COMPARED_ROWS:
-        assumed = SampleFloors(rows, assume="local-gaussian").floors(*pairs)
-        for record, floors in zip(records, assumed, strict=True):
-            record["local-gaussian"] = floors.estimated.value
-    return records
 
 
 def main() -> None:
     parser = make_parser("floor-calibration", __doc__)
     add_data_options(parser)
     parser.add_argument("--half", choices=("chosen", "reported"), help="only this half of the families")
+    parser.add_argument("--rows", type=int, nargs="+", default=_ROW_COUNTS, help="the sizes of the samples")
     options = parser.parse_args()
+    row_counts = tuple(options.rows[:1] if options.quick else options.rows)
 
     entries = synthetic_entries() + real_entries(options.data, options.fashion)
     entries = [entry for entry in entries if options.half in (None, entry.half)]
-    folder = options.out / ("quick" if options.quick else "sets")
+    folder = options.out / "-".join(["rows", *map(str, row_counts)])
     records = []
     for entry in entries[::12] if options.quick else entries:
         path = folder / f"{entry.name}.json"
         if not path.exists():
-            write_json(path, calibrate(entry, _ROW_COUNTS[:1] if options.quick else _ROW_COUNTS))
+            write_json(path, calibrate(entry, row_counts))
         records += json.loads(path.read_text(encoding="utf-8"))
     write_report(records, options.out)
 

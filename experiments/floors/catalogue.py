@@ -1,4 +1,4 @@
-"""The calibration's data sets, by family. The estimates' constants were chosen on one half only."""
+"""The calibration's data sets, by family. The neighbour estimate's constants were chosen on one half only."""
 
 from argparse import ArgumentParser
 from collections.abc import Callable
@@ -93,6 +93,36 @@ _REPORTED_ON = {
         "rounded waves": lambda: laws.rounded(laws.waves(2, 30, 10), 3e6),
         "rounded Gaussian": lambda: laws.rounded(laws.gaussian(6), 1e7),
     },
+    "complete grids": {
+        **_variants(laws.grid, (12, 2), (6, 3), (4, 7), (2, 40)),
+        "grid 10 2 rotated": lambda: laws.rotated(laws.grid(10, 2)),
+        "grid 4 6 rotated": lambda: laws.rotated(laws.grid(4, 6)),
+    },
+    "repeats removed": {
+        "distinct bits 12": lambda: laws.without_repeats(laws.lattice(12, stats.bernoulli(0.5), 1)),
+        "distinct sparse bits 40": lambda: laws.without_repeats(laws.lattice(40, stats.bernoulli(0.05), 1)),
+        "distinct Poisson 4": lambda: laws.without_repeats(laws.lattice(4, stats.poisson(1.0), 5)),
+        "distinct one-hot": lambda: laws.without_repeats(laws.one_hot(4, 6, 1.0)),
+        "distinct Gaussian rows": lambda: laws.without_repeats(laws.clusters(1000, 10, noise=0.0)),
+    },
+    "rotated ternary": {
+        f"ternary {dim}": lambda dim=dim: laws.rotated(laws.ternary(dim)) for dim in (20, 100)
+    },
+    "sorted rows": {
+        "sorted waves": lambda: laws.sorted_rows(laws.waves(2, 30, 2)),
+        "sorted plateau": lambda: laws.sorted_rows(laws.plateau(1, 2, 5.0)),
+        "sorted clusters": lambda: laws.sorted_rows(laws.clusters(30, 20)),
+    },
+}
+
+# These tables look like draws from another distribution, so no method can be right about their source.
+_OUTSIDE_THE_PROMISE = {
+    "uneven repeats removed": {
+        "distinct Zipf rows": lambda: laws.without_repeats(laws.clusters(3000, 30, noise=0.0, zipf=1.0)),
+        "distinct sparse bits rotated": lambda: laws.rotated(
+            laws.without_repeats(laws.lattice(40, stats.bernoulli(0.05), 1))
+        ),
+    }
 }
 
 
@@ -133,7 +163,11 @@ def real_entries(data: Path | None, fashion: Path | None) -> list[Entry]:
 def synthetic_entries() -> list[Entry]:
     return [
         Entry(half, family, name, build)
-        for half, families in (("chosen", _CHOSEN_ON), ("reported", _REPORTED_ON))
+        for half, families in (
+            ("chosen", _CHOSEN_ON),
+            ("reported", _REPORTED_ON),
+            ("outside", _OUTSIDE_THE_PROMISE),
+        )
         for family, variants in families.items()
         for name, build in variants.items()
     ]

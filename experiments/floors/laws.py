@@ -15,8 +15,14 @@ _NOISE = 0.02
 
 
 class Law(NamedTuple):
+    """Errors are for rows from `draw`. Floors come from those too, unless there is a `tabulate`."""
+
     draw: DrawFn
     witnesses: list[Witness]
+    tabulate: DrawFn | None = None
+
+    def table(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        return (self.tabulate or self.draw)(count, rng)
 
 
 @cache
@@ -223,12 +229,39 @@ def plateau(latent_dim, dim, lipschitz) -> Law:
     return Law(draw, [Witness("explicit", latent_dim, lipschitz, dim - latent_dim * (1 - outside))])
 
 
-def rotated(law: Law) -> Law:
-    def draw(count, rng):
-        rows = law.draw(count, rng)
-        return rows @ _rotation(rows.shape[1])
+def grid(dim, levels) -> Law:
+    """The table holds every point of a lattice once, however many rows are asked for."""
+    points = np.indices((levels,) * dim, float).reshape(dim, -1).T
+    law = lattice(dim, stats.randint(0, levels), levels - 1)
+    return law._replace(tabulate=lambda count, rng: rng.permutation(points))
 
-    return Law(draw, law.witnesses)
+
+def ternary(dim) -> Law:
+    """Sources in {−1, 0, 1} with a Gaussian's first five moments. Each unit walks the grid of two."""
+    gains = np.linspace(0.9, 1.0, dim)
+    return Law(
+        lambda count, rng: rng.choice([-1.0, 0.0, 1.0], (count, dim), p=[1 / 6, 2 / 3, 1 / 6]) * gains,
+        [Witness("explicit", dim // 2, 8.0, 0.0)],
+    )
+
+
+def without_repeats(law: Law) -> Law:
+    return law._replace(tabulate=lambda count, rng: rng.permutation(np.unique(law.draw(count, rng), axis=0)))
+
+
+def sorted_rows(law: Law) -> Law:
+    def tabulate(count, rng):
+        rows = law.draw(count, rng)
+        return rows[np.argsort(rows[:, 0])]
+
+    return law._replace(tabulate=tabulate)
+
+
+def rotated(law: Law) -> Law:
+    def turned(make: DrawFn) -> DrawFn:
+        return lambda count, rng: (rows := make(count, rng)) @ _rotation(rows.shape[1])
+
+    return Law(turned(law.draw), law.witnesses, turned(law.table))
 
 
 def rounded(law: Law, offset) -> Law:

@@ -33,15 +33,13 @@ def main() -> None:
     options = parser.parse_args()
     folder = options.out / "quick" if options.quick else options.out
 
-    print(
-        "| data | l | K | error | certified | estimated | assume local-gaussian |", "|---" * 7 + "|", sep="\n"
-    )
+    print("| data | l | K | error | certified | assume neighbour |", "|---" * 6 + "|", sep="\n")
     for entry in real_entries(options.data, options.fashion):
         if entry.name not in _NETWORKS:
             continue
         rows = entry.build()
         test, training = np.split(rows, [len(rows) // 10])
-        default, assumed = SampleFloors(rows), SampleFloors(rows, assume="local-gaussian")
+        sample = SampleFloors(rows, assume="neighbour")
         witnesses = []
         for latent_dim, limit in _NETWORKS[entry.name][: 1 if options.quick else None]:
             path = folder / entry.name / f"{latent_dim}-{limit or 'free'}.json"
@@ -50,8 +48,8 @@ def main() -> None:
                 write_json(path, train(training, test, latent_dim, limit, effort)._asdict())
             witnesses.append(Witness(**json.loads(path.read_text(encoding="utf-8"))))
         for decoder, latent_dim, lipschitz, error in witnesses:
-            (floors,), (local,) = (source.floors(latent_dim, lipschitz) for source in (default, assumed))
-            shown = [floors.certified, floors.estimated, local.estimated]
+            (floors,) = sample.floors(latent_dim, lipschitz)
+            shown = [floors.certified, floors.estimated]
             cells = " | ".join(f"{floor.value:.3g} ({floor.value / error:.0%})" for floor in shown)
             print(f"| {entry.name}, {decoder} | {latent_dim} | {lipschitz:.3g} | {error:.3g} | {cells} |")
 

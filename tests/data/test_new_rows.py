@@ -83,7 +83,9 @@ def test_a_few_rounded_copies_are_found():
 def test_ordinary_rows_are_neither_copies_nor_ordered(make):
     x = make()
     found = split(x)
-    assert (found.kind, found.independent, found.notes, len(set(found.units))) == ("random", True, (), len(x))
+    assert (found.kind, found.notes, len(set(found.units))) == ("random", (), len(x))
+    # Only the grid holds every combination of its values, as draws would not.
+    assert found.independent == (x.shape != (40 * 5 * 3, 3))
 
 
 def test_a_repeating_identifier_is_the_group():
@@ -176,7 +178,8 @@ def test_a_file_sorted_by_class_loses_no_class(make):
 
 def test_a_file_sorted_by_a_measurement_is_no_series():
     x = normal(500, 2) @ normal(2, 8) + 0.3 * normal(500, 8)
-    assert split(x[np.argsort(x[:, 0])]).kind == "blocks"
+    found = split(x[np.argsort(x[:, 0])])
+    assert (found.kind, found.independent) == ("random", True)
 
 
 def test_classes_that_are_each_a_series_each_give_their_last_rows():

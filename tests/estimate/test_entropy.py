@@ -135,7 +135,44 @@ def test_fine_rounding_and_a_few_copies_do_no_harm():
     x = normal(2000, 2).round(3)
     estimate = estimate_entropy(np.vstack([x, *[x[:1]] * 10]))
     assert estimate.nats == pytest.approx(2 * NORMAL_ENTROPY, abs=0.08)
-    assert estimate.caveats == ("10 repeated rows were left out.",)
+    assert estimate.caveats[0] == "10 repeated rows were left out."
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(("dim", "rounded"), [(1, 1), (2, 2), (2, 1)])
+def test_rounded_rows_give_the_entropy_before_rounding(dim, rounded, dtype):
+    x = 100 + normal(8000, dim)
+    x[:, :rounded] = x[:, :rounded].round(1)
+    estimate = estimate_entropy(x.astype(dtype))
+    assert estimate.nats == pytest.approx(dim * NORMAL_ENTROPY, abs=0.04)
+    assert "before the rounding of column" in str(estimate)
+
+
+def test_rounding_that_hides_the_entropy_is_named():
+    x = normal(1000, 2)
+    total = np.column_stack([x, x.sum(axis=1)]).round(2)
+    three_digits = np.array([[float(f"{value:.3g}")] for value in x[:, 0]])
+    for rows in (total, three_digits, x.round()):
+        with pytest.raises(InputError, match="rounding"):
+            estimate_entropy(rows)
+
+
+@pytest.mark.parametrize("method", ["nearest-neighbour", "leave-one-out"])
+@pytest.mark.parametrize(
+    ("copies", "jitter"), [(2, 1e-3), (5, 0.08), (5, 1e-12), (60, 1e-4), (np.arange(200) % 9 + 1, 1e-2)]
+)
+def test_near_copies_are_named(copies, jitter, method):
+    x = np.repeat(normal(200 if np.max(copies) < 60 else 20, 4), copies, axis=0)
+    with pytest.raises(InputError, match="near-copies"):
+        estimate_entropy(x + jitter * normal(*x.shape, seed=1), method)
+
+
+def test_clusters_and_thin_curves_are_not_near_copies():
+    clusters = np.repeat(20 * normal(10, 3), 150, axis=0) + normal(1500, 3, seed=1)
+    assert estimate_entropy(clusters).nats == pytest.approx(3 * NORMAL_ENTROPY + np.log(10), abs=0.15)
+    angles = 3 * normal(1000, 1)
+    helix = np.hstack([np.cos(angles), np.sin(angles), angles]) + 1e-4 * normal(1000, 3, seed=1)
+    assert estimate_entropy(helix).nats < 0
 
 
 def test_min_variance_gives_the_entropy_and_dimension_of_the_other_columns():

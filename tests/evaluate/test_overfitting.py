@@ -48,7 +48,16 @@ def test_held_out_rows_certify_and_the_training_rows_do_not():
 
 
 def test_dependent_rows_certify_nothing():
-    assert monitor(held_out=ROWS, independent=False).update(0.5, lipschitz=0.1).status == "likely"
+    assert monitor(held_out=ROWS, independent=False).update(0.5, lipschitz=0.1).status == "no evidence"
+    assumed = monitor(held_out=ROWS, independent=False, assume="neighbour")
+    assert assumed.update(0.5, lipschitz=0.1).status == "likely"
+
+
+def test_memorising_a_complete_grid_raises_no_alarm():
+    grid = np.random.default_rng(0).permutation(np.indices((2,) * 10, float).reshape(10, -1).T)
+    for watcher in (monitor(grid), monitor(grid[100:], held_out=grid[:100])):
+        verdict = watcher.update(0.0, lipschitz=31.0)
+        assert verdict.floor is None and "independent held-out rows" in str(verdict)
 
 
 def test_an_estimated_floor_is_likely_until_a_validation_error_refutes_it():
@@ -213,5 +222,5 @@ def test_a_data_set_certifies_as_its_rows_do_unless_they_depend_on_each_other(tm
     in_order = as_dataset(np.sort(ROWS, axis=0))
     sampled = replace(data, stream=SimpleNamespace(dependent=True))
     for dependent in (grouped, in_order, sampled):
-        assert judged(held_out=dependent).floor.kind == "estimated"
-    assert monitor(grouped, held_out=ROWS).update(1.5, lipschitz=0.1).floor.kind == "estimated"
+        assert judged(held_out=dependent).floor is None
+    assert monitor(grouped, held_out=ROWS).update(1.5, lipschitz=0.1).floor is None

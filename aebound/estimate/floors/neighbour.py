@@ -40,7 +40,7 @@ def neighbour_source(sample: Sample) -> Source:
     return Source(
         "neighbour",
         _allow_for_shrinking(floor_fn, np.sqrt(sample.spectrum.variances.sum()) * _SHRUNK_FROM),
-        note="It assumes that the spread of each row's neighbours shows the error of the best code.",
+        note="It assumes, as asked, that the spread of a row's neighbours shows the error of the best code.",
         why_zero=ROWS_CANNOT_SHOW,
     )
 

@@ -14,7 +14,7 @@ class Floor:
     Attributes:
         value: The bound, in the squared units of the data.
         kind: "proved" follows from a given entropy, "certified" from independent rows with no
-            model, and "estimated" from a model that may be wrong.
+            model, and "estimated" from a model that the user named, which may be wrong.
         latent_dim: The size of the bottleneck.
         lipschitz: The bound holds for decoders with at most this constant on the unit box.
         method: Which inequality or model gave the value.
@@ -38,11 +38,15 @@ class Floor:
 
 @dataclass(frozen=True)
 class FloorSet:
-    """The largest floor of each kind for one size and K; None for a kind that does not apply."""
+    """The largest floor of each kind for one size and K; None for a kind that does not apply.
+
+    Where none applies, `trivial` is the floor of 0, with a note that says why there is no other.
+    """
 
     proved: Floor | None = None
     certified: Floor | None = None
     estimated: Floor | None = None
+    trivial: Floor | None = None
 
     @property
     def sound(self) -> Floor | None:
@@ -51,8 +55,8 @@ class FloorSet:
 
     @property
     def best(self) -> Floor:
-        """The largest floor. Where all are 0 it is the estimate, whose note says why."""
-        floors = [floor for floor in (self.proved, self.certified, self.estimated) if floor]
+        """The largest floor. Where all are 0 it is the estimate, if one was asked for."""
+        floors = [floor for floor in (self.proved, self.certified, self.estimated, self.trivial) if floor]
         best = max(floors, key=_value)
         return best if best.value > 0 else self.estimated or best
 

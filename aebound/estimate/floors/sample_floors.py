@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from aebound.data import as_dataset, rows_look_dependent
+from aebound.data import as_dataset
+from aebound.data.blocks import total_variance
 from aebound.errors import InputError
 from aebound.estimate.floors.extremes import inner_rows, inner_share
-from aebound.estimate.floors.gaussian import assumed_gaussian_source, tested_gaussian_source
+from aebound.estimate.floors.gaussian import gaussian_source
+from aebound.estimate.floors.independence import DEPENDENT, why_not_independent
 from aebound.estimate.floors.kernel import kernel_source
 from aebound.estimate.floors.known_entropy import check_entropy, entropy_source
 from aebound.estimate.floors.least import least_constants
@@ -20,12 +22,16 @@ from aebound.estimate.floors.sample import Sample
 from aebound.estimate.floors.sources import Source
 from aebound.estimate.floors.variance import variance_source
 
-ASSUMPTIONS = ("gaussian", "local-gaussian")
+_MODELS = {
+    "gaussian": gaussian_source,
+    "local-gaussian": local_gaussian_source,
+    "neighbour": neighbour_source,
+}
+ASSUMPTIONS = tuple(_MODELS)
 
 _KINDS: tuple[Kind, ...] = ("proved", "certified", "estimated")
 _VARIANCE_SHARE_OF_RISK = 0.2
 _RANGE_SHARE_OF_RISK = 0.1
-_DEPENDENT_NOTE = " It is only an estimate, because the rows depend on each other."
 # The least K is sought from 1e-100 to 1e100, to about five digits.
 _LIPSCHITZ_REACH, _BISECTIONS = 1e100, 26
 # Fourth powers of the data must fit in float64.
@@ -37,11 +43,11 @@ class SampleFloors:
 
     Args:
         x: Shape ``(rows, ...)``, or anything that `read_data` reads. It is taken as it is, unscaled.
-        entropy: The differential entropy of a row in nats, if known. It gives a proved floor, and
-            nothing is estimated unless `assume` asks for it.
-        assume: "gaussian" or "local-gaussian", to estimate from that model without testing it.
-        independent: Whether the rows are independent draws; None judges it from their order.
-            Without that, what would be certified is only estimated.
+        entropy: The differential entropy of a row in nats, if known. It gives a proved floor.
+        assume: "gaussian", "local-gaussian" or "neighbour", for an estimate from that model. No sample can
+            vouch for a model, so without this nothing is estimated.
+        independent: Whether the rows are independent draws; None judges it from their order and their
+            repeats. Without that, nothing is certified.
         own_range: Whether each column was scaled by its least and greatest value among these rows.
             The rows that hold those are then left out, and the floors are cut to `share`.
         confidence: The chance that all certified floors hold at once, for every size and K,
@@ -81,7 +87,7 @@ class SampleFloors:
         self.assume, self.confidence = assume, confidence
         self._independent = False if independent is None and data.known_dependent else independent
         # One stream each, so that no result depends on which was asked for first.
-        sample_rng, self._kernel_rng, self._estimate_rng = np.random.default_rng(seed).spawn(3)
+        sample_rng, self._kernel_rng = np.random.default_rng(seed).spawn(2)
         self.share, self._risk, among = 1.0, 1 - confidence, None
         if own_range:
             among = inner_rows(self._rows)
@@ -91,12 +97,16 @@ class SampleFloors:
         if entropy is not None:
             check_entropy(self._sample, entropy)
 
-    @cached_property
+    @property
     def independent(self) -> bool:
         """Whether the rows are taken for independent draws."""
-        if self._independent is not None:
-            return self._independent
-        return not rows_look_dependent(self._rows)
+        return self._doubt is None
+
+    @cached_property
+    def _doubt(self) -> str | None:
+        if self._independent is None:
+            return why_not_independent(self._rows)
+        return None if self._independent else DEPENDENT
 
     def floors(self, latent_dims: ArrayLike, lipschitzes: ArrayLike) -> list[FloorSet]:
         """The largest floor of each kind for each size. One K may serve all sizes, or each has its own."""
@@ -122,10 +132,8 @@ class SampleFloors:
         sizes, _ = _as_pairs(latent_dims, 0.0)
         kinds = [kind for kind in _KINDS if kind in SOUND_KINDS or not sound]
         sources = [source for kind in kinds for source in self._sources(kind)]
-        if not sources:
-            raise InputError(
-                "The rows depend on each other, so they can only give an estimate of the least K."
-            )
+        if sound and not sources:
+            raise InputError(f"No least K can be certified, because {self._doubt}.")
 
         def ruled_out(constants: np.ndarray) -> np.ndarray:
             return np.any([source.floor_fn(sizes, constants) > max_error for source in sources], axis=0)
@@ -141,6 +149,12 @@ class SampleFloors:
         self, sizes: np.ndarray, constants: np.ndarray, kinds: tuple[Kind, ...]
     ) -> list[FloorSet]:
         columns = {kind: self._largest(kind, sizes, constants) for kind in kinds if self._sources(kind)}
+        if not columns:
+            note = f"Nothing can be certified, because {self._doubt}."
+            return [
+                FloorSet(trivial=Floor(0.0, "proved", int(size), float(constant), "trivial", note=note))
+                for size, constant in zip(sizes, constants, strict=True)
+            ]
         return [FloorSet(**{kind: column[i] for kind, column in columns.items()}) for i in range(len(sizes))]
 
     def _largest(self, kind: Kind, sizes: np.ndarray, constants: np.ndarray) -> list[Floor]:
@@ -151,8 +165,6 @@ class SampleFloors:
         for size, constant, candidates in zip(sizes, constants, values.T, strict=True):
             source, value = sources[candidates.argmax()], float(candidates.max())
             note = source.note if value > 0 else source.why_zero
-            if kind == "estimated" and not self.independent and source in self._model_free:
-                note += _DEPENDENT_NOTE
             floors.append(Floor(value, kind, int(size), float(constant), source.method, confidence, note))
         return floors
 
@@ -161,27 +173,19 @@ class SampleFloors:
             return [] if self.entropy is None else [entropy_source(self._sample.input_dim, self.entropy)]
         if kind == "certified":
             return self._model_free if self.independent else []
-        return self._modelled if self.independent else self._modelled + self._model_free
+        return self._modelled
 
     @cached_property
     def _model_free(self) -> list[Source]:
         kernel = kernel_source(self._sample, self._risk * (1 - _VARIANCE_SHARE_OF_RISK), self._kernel_rng)
-        variance = variance_source(self._sample, self._risk * _VARIANCE_SHARE_OF_RISK)
+        variance = variance_source(
+            self._sample, total_variance(self._rows), self._risk * _VARIANCE_SHARE_OF_RISK
+        )
         return [kernel.cut_to(self.share), variance.cut_to(self.share)]
 
     @cached_property
     def _modelled(self) -> list[Source]:
-        return [source.cut_to(self.share) for source in self._fit_models()]
-
-    def _fit_models(self) -> list[Source]:
-        if self.assume == "gaussian":
-            return [assumed_gaussian_source(self._sample)]
-        if self.assume == "local-gaussian":
-            return [local_gaussian_source(self._sample)]
-        if self.entropy is not None:
-            return []
-        gaussian = tested_gaussian_source(self._sample, self._estimate_rng)
-        return [*filter(None, [gaussian]), neighbour_source(self._sample)]
+        return [] if self.assume is None else [_MODELS[self.assume](self._sample).cut_to(self.share)]
 
 
 def error_floor(
@@ -199,8 +203,8 @@ def error_floor(
     """The largest floor on the squared error, summed over features, that the rows of `x` support.
 
     It holds for any encoder into the unit box of `latent_dim` dimensions, with a decoder whose
-    Lipschitz constant there is at most `lipschitz`. Read its `kind` before relying on it. The other
-    arguments are those of `SampleFloors`, which answers many such questions for the cost of one.
+    Lipschitz constant there is at most `lipschitz`. It is proved or certified, unless `assume` is given.
+    The other arguments are those of `SampleFloors`, which answers many such questions for the cost of one.
     """
     if np.ndim(latent_dim) or np.ndim(lipschitz):
         raise InputError("error_floor takes one size and one Lipschitz constant; SampleFloors takes several.")

@@ -8,10 +8,13 @@ from aebound.estimate.floors.sample import Sample
 from aebound.estimate.floors.sources import ROWS_CANNOT_SHOW, Source
 
 
-def variance_source(sample: Sample, risk: float) -> Source:
-    """(√variance − K√l/2)², with the variance bounded from below through disjoint pairs of rows."""
+def variance_source(sample: Sample, own_variance: float, risk: float) -> Source:
+    """(√variance − K√l/2)², with the variance bounded from below through disjoint pairs of rows.
+
+    The bound never exceeds `own_variance`, that of all the rows, so the floor holds for them too.
+    """
     halved_gaps = in_threads(lambda block: _halved_gaps(sample.take(*block)), sample.blocks())
-    spread = np.sqrt(mean_lower_bound(np.concatenate(halved_gaps), risk))
+    spread = np.sqrt(min(mean_lower_bound(np.concatenate(halved_gaps), risk), own_variance))
 
     def floor_fn(latent_dims: np.ndarray, lipschitzes: np.ndarray) -> np.ndarray:
         return np.maximum(spread - lipschitzes * np.sqrt(latent_dims) / 2, 0.0) ** 2

@@ -5,7 +5,6 @@ from sklearn.datasets import load_digits
 
 from aebound import bounds
 from aebound.estimate import SampleFloors, error_floor
-from aebound.estimate.floors.normality import looks_gaussian
 from aebound.estimate.floors.spectral import gaussian_tradeoff
 from experiments.floors import laws
 from experiments.floors.catalogue import synthetic_entries
@@ -15,8 +14,8 @@ VARIANCES = 1 / np.arange(1.0, 21)
 GAUSSIAN = np.random.default_rng(0).standard_normal((2000, 20)) * np.sqrt(VARIANCES)
 
 
-def estimates(rows, latent_dims, lipschitzes, **options):
-    floors = SampleFloors(rows, independent=True, **options).floors(latent_dims, lipschitzes)
+def estimates(rows, latent_dims, lipschitzes, assume="neighbour"):
+    floors = SampleFloors(rows, independent=False, assume=assume).floors(latent_dims, lipschitzes)
     return np.array([floor_set.estimated.value for floor_set in floors])
 
 
@@ -49,7 +48,7 @@ def test_no_floor_exceeds_an_error_that_an_explicit_decoder_reaches(name):
     law, rng = LAWS[name](), np.random.default_rng(1)
     _, sizes, constants, errors = zip(*law.witnesses, strict=True)
     for count in (60, 800):
-        floors = SampleFloors(law.draw(count, rng)).floors(sizes, constants)
+        floors = SampleFloors(law.draw(count, rng), assume="neighbour").floors(sizes, constants)
         assert np.all([floor_set.best.value for floor_set in floors] <= np.array(errors))
 
 
@@ -60,7 +59,7 @@ def test_with_no_noise_floors_reach_zero_just_before_the_true_constant(dim):
         codes = rng.random((count, dim))
         torus = np.hstack([np.cos(2 * np.pi * codes), np.sin(2 * np.pi * codes)]) / (2 * np.pi)
         for rows in (codes, torus, codes.round()):
-            below, at = SampleFloors(rows).floors(dim, [0.4, 1.0])
+            below, at = SampleFloors(rows, assume="neighbour").floors(dim, [0.4, 1.0])
             assert below.best.value > at.best.value == 0
 
 
@@ -79,12 +78,11 @@ def test_a_sample_that_is_wide_by_luck_gets_no_estimate_above_the_variance():
     assert 0.8 * 180 < estimates(rows, 1, 0.0) < 180
 
 
-def test_a_manifold_that_passes_for_gaussian_gets_zero_and_a_reason():
+def test_a_manifold_that_looks_gaussian_gets_a_false_floor_only_when_that_is_assumed():
     law = laws.field(5, 20, 25)
     rows, (_, size, lipschitz, error) = law.draw(1000, np.random.default_rng(0)), law.witnesses[0]
     floor = error_floor(rows, size, lipschitz)
-    assert (floor.value, floor.kind) == (0, "estimated")
-    assert "pass for Gaussian, but" in floor.note
+    assert (floor.value, floor.kind) == (0, "certified")
     for assume in ("gaussian", "local-gaussian"):
         assumed = error_floor(rows, size, lipschitz, assume=assume)
         assert assumed.value > 10 * error
@@ -94,9 +92,10 @@ def test_a_manifold_that_passes_for_gaussian_gets_zero_and_a_reason():
 
 def test_gaussian_data_gets_most_of_its_spectral_floor():
     sizes = np.arange(1, 11)
-    shares = estimates(GAUSSIAN, sizes, 10.0) / np.asarray(bounds.spectral_floor(VARIANCES, sizes, 10.0))
-    assert np.median(shares) > 0.9
-    assert shares.max() < 1
+    shares = estimates(GAUSSIAN, sizes, 10.0, "gaussian") / np.asarray(
+        bounds.spectral_floor(VARIANCES, sizes, 10.0)
+    )
+    assert shares == pytest.approx(1, abs=0.03)
 
 
 def test_the_grid_of_gaussian_costs_finds_the_spectral_floor():
@@ -106,14 +105,6 @@ def test_the_grid_of_gaussian_costs_finds_the_spectral_floor():
     assert gaussian_tradeoff(variances).floors(sizes, constants) == pytest.approx(exact, rel=2e-3)
 
 
-@pytest.mark.parametrize("shape", [(500, 1), (500, 2), (500, 25), (1000, 100)])
-def test_gaussians_pass_for_gaussian(shape):
-    rng = np.random.default_rng(0)
-    assert all(
-        looks_gaussian(rng.standard_normal(shape) * np.geomspace(1, 0.01, shape[1]), rng) for _ in range(3)
-    )
-
-
 def test_a_gaussian_on_a_grid_has_no_floor_where_a_decoder_visits_every_point():
     step = 0.1
     rows = step * np.round(np.random.default_rng(0).standard_normal((500, 4)) / step)
@@ -121,8 +112,8 @@ def test_a_gaussian_on_a_grid_has_no_floor_where_a_decoder_visits_every_point():
 
 
 def test_repeated_rows_count_as_evidence_of_atoms():
-    assert estimates(GAUSSIAN[:600], 1, 1e4) > 0.2
-    assert estimates(np.tile(GAUSSIAN[:600], (3, 1)), 1, 1e4) == 0
+    assert estimates(GAUSSIAN[:600], 1, 1e3) > 0.2
+    assert estimates(np.tile(GAUSSIAN[:600], (3, 1)), 1, 1e3) == 0
 
 
 CHANGES = {
@@ -136,20 +127,21 @@ CHANGES = {
 @pytest.fixture(scope="module", params=["neighbour", "gaussian"])
 def baseline(request):
     rows = load_digits().data[:700] / 16 if request.param == "neighbour" else GAUSSIAN[:700]
-    assert error_floor(rows, 1, 30.0, independent=True).method == request.param
-    return rows, estimates(rows, [1, 2], [30.0, 3.0])
+    return rows, request.param, estimates(rows, [1, 2], [30.0, 3.0], request.param)
 
 
 @pytest.mark.parametrize("change", CHANGES)
 def test_an_estimate_does_not_depend_on_how_the_rows_are_presented(baseline, change):
-    rows, expected = baseline
+    rows, assume, expected = baseline
     tolerance = 0.08 if change == "sorted" else 0.01
-    assert estimates(CHANGES[change](rows), [1, 2], [30.0, 3.0]) == pytest.approx(expected, rel=tolerance)
+    assert estimates(CHANGES[change](rows), [1, 2], [30.0, 3.0], assume) == pytest.approx(
+        expected, rel=tolerance
+    )
 
 
 @pytest.mark.parametrize("scale", [1e-50, 1e50])
 def test_an_estimate_scales_with_the_square_of_the_unit(baseline, scale):
-    rows, expected = baseline
-    assert estimates(scale * rows, [1, 2], [30 * scale, 3 * scale]) / scale**2 == pytest.approx(
+    rows, assume, expected = baseline
+    assert estimates(scale * rows, [1, 2], [30 * scale, 3 * scale], assume) / scale**2 == pytest.approx(
         expected, rel=0.01
     )

@@ -30,8 +30,8 @@ def test_fewer_than_two_inner_rows_stand_for_nothing():
 
 def test_floors_leave_out_the_extreme_rows_and_are_cut_to_the_share():
     rows = np.random.default_rng(0).random((300, 40))
-    floors = SampleFloors(rows, own_range=True)
-    inner = SampleFloors(rows[inner_rows(rows)], confidence=0.955)
+    floors = SampleFloors(rows, own_range=True, assume="neighbour")
+    inner = SampleFloors(rows[inner_rows(rows)], confidence=0.955, assume="neighbour")
     assert 0.6 < floors.share < 0.8
     for cut, whole in zip(floors.floors(1, [0.1, 5.0]), inner.floors(1, [0.1, 5.0]), strict=True):
         assert cut.certified.value == pytest.approx(floors.share * whole.certified.value)

@@ -12,7 +12,7 @@ pytestmark = pytest.mark.filterwarnings("error")
 
 @pytest.fixture(scope="module")
 def floors():
-    return SampleFloors(ROWS)
+    return SampleFloors(ROWS, assume="neighbour")
 
 
 def test_each_size_has_its_own_constant(floors):
@@ -37,23 +37,30 @@ def test_floors_never_rise_with_the_size_or_the_constant(floors):
 
 
 def test_an_answer_does_not_depend_on_what_was_asked_before(floors):
-    other = SampleFloors(ROWS)
+    other = SampleFloors(ROWS, assume="neighbour")
     other.sound_floors(9, 100.0)
     assert other.floors(1, 2.0) == floors.floors(1, 2.0)
-    assert error_floor(pd.DataFrame(ROWS), 1, 2.0) == floors.floors(1, 2.0)[0].best
-    assert error_floor(ROWS.reshape(400, 3, 4), 1, 2.0) == floors.floors(1, 2.0)[0].best
+    assert error_floor(pd.DataFrame(ROWS), 1, 2.0) == floors.floors(1, 2.0)[0].certified
+    assert error_floor(ROWS.reshape(400, 3, 4), 1, 2.0) == floors.floors(1, 2.0)[0].certified
 
 
 def test_sound_floors_do_no_estimated_work(monkeypatch, floors):
     expected = floors.floors(1, 2.0)[0].sound
-    monkeypatch.delattr(sample_floors, "neighbour_source")
-    monkeypatch.delattr(sample_floors, "tested_gaussian_source")
-    assert SampleFloors(ROWS).sound_floors(1, 2.0) == [expected]
+    monkeypatch.delitem(sample_floors._MODELS, "neighbour")
+    assert SampleFloors(ROWS, assume="neighbour").sound_floors(1, 2.0) == [expected]
+
+
+def test_nothing_is_estimated_unless_a_model_is_named():
+    gaussian = np.random.default_rng(0).standard_normal((600, 4))
+    for rows in (ROWS, gaussian, gaussian.cumsum(axis=0)):
+        floors = SampleFloors(rows)
+        assert floors.floors(1, 1.0)[0].estimated is None
+        assert floors.least_lipschitz(1, 0.1)[0].kind != "estimated"
 
 
 def test_neighbours_are_not_sought_for_a_decoder_that_can_carry_all_they_show(monkeypatch):
     monkeypatch.delattr(neighbour, "nearest_neighbours")
-    floor = error_floor(ROWS, 8, 100.0)
+    floor = error_floor(ROWS, 8, 100.0, assume="neighbour")
     assert (floor.value, floor.kind) == (0, "estimated")
     assert "may reach all of the data" in floor.note
 
@@ -77,9 +84,10 @@ def test_dependent_rows_certify_nothing():
     (floor_set,) = detected.floors(1, 0.1)
     assert floor_set.sound is None
     assert detected.sound_floors(1, 0.1) == [None]
-    assert floor_set.best.kind == "estimated"
+    assert floor_set.best.value == detected.least_lipschitz(1, 0.1)[0].value == 0
     assert "depend on each other" in floor_set.best.note
-    assert SampleFloors(walk, independent=True).sound_floors(1, 0.1)[0].value == floor_set.best.value
+    assert SampleFloors(walk, independent=True).sound_floors(1, 0.1)[0].value > 0
+    assert error_floor(walk, 1, 0.1, assume="neighbour").kind == "estimated"
     assert SampleFloors(ROWS, independent=False).sound_floors(1, 0.1) == [None]
     with pytest.raises(InputError, match="depend on each other"):
         detected.least_lipschitz(1, 0.1, sound=True)
