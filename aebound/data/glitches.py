@@ -120,10 +120,12 @@ def _beyond_a_gap(
     The longer the tail below the gap, and the more `chances` there were, the more times it takes.
     """
     ordered = np.sort(distances)
-    top = np.unique(ordered[-1 - max(1, len(ordered) // 50) :])[::-1][: _MOST_GLITCHES + 1]
+    top: np.ndarray = np.unique(ordered[-1 - max(1, len(ordered) // 50) :])[::-1][: _MOST_GLITCHES + 1]
     tails = np.maximum(_tail(top[1:], ordered, width), least_tail)
-    gaps = np.maximum(least_gap, tails**2) * max(1.0, np.sqrt(chances / 10))
-    return distances >= top[:-1][top[:-1] > gaps * np.maximum(top[1:], width / 2)].min(initial=np.inf)
+    gaps: np.ndarray = np.maximum(least_gap, tails**2) * max(1.0, np.sqrt(chances / 10))
+    below: np.ndarray = top[1:].clip(min=width / 2)
+    beyond = np.greater(top[:-1], gaps * below)
+    return distances >= top[:-1][beyond].min(initial=np.inf)
 
 
 def _tail(reach: np.ndarray, ordered: np.ndarray, width: np.ndarray | float) -> np.ndarray:

@@ -98,7 +98,7 @@ def find_units(dataset: Dataset, how: str, needed: int) -> Units:
         if order.times is not None:
             groups = _ranks(order.times)[groups]
         elif identifier is None:
-            groups = np.unique(dataset.groups, return_inverse=True)[1]
+            groups = np.unique(np.asarray(dataset.groups), return_inverse=True)[1]
         return Units(groups, "group", order.kind == "time", dependent or serial, copies, None, identifier)
 
     points = copies.points[firsts]
