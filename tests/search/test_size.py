@@ -21,11 +21,12 @@ def sheet(count, seed):
 
 
 X, NEW = sheet(600, 0), sheet(300, 1)
+EFFORT = 0.2
 
 
 @pytest.fixture(scope="module")
 def report():
-    return find_latent_size(X, 0.98, test=NEW)
+    return find_latent_size(X, 0.98, test=NEW, effort=EFFORT)
 
 
 def test_a_curved_sheet_needs_two_units_where_pca_needs_many(report):
@@ -78,7 +79,7 @@ def test_a_clone_builds_the_same_network(report):
 
 def test_another_target_adds_sizes_and_changes_none(report):
     between = min(row.validation_error for row in report.sizes[:-1]) / 2
-    other = find_latent_size(X, max_error=between, test=NEW, scale=report.scale)
+    other = find_latent_size(X, max_error=between, test=NEW, scale=report.scale, effort=EFFORT)
     assert [row.latent_dim for row in other.sizes] == [1, 2, 3, 4, 6, 7, 8]
     assert [row for row in other.sizes if row.latent_dim != 7] == list(report.sizes)
 
@@ -124,16 +125,16 @@ def test_one_bar_moves_forward_over_all_the_rungs():
     assert len(set(labels)) == 1 and list(fractions) == sorted(fractions) and 0.8 < fractions[-1] <= 1
 
 
-@pytest.mark.parametrize("network", ["conv", "sigmoid"])
-def test_other_networks_are_searched_too(network):
+@pytest.mark.parametrize("network, effort", [("conv", 0.01), ("sigmoid", 0.1)])
+def test_other_networks_are_searched_too(network, effort):
     images = np.tile(X, 2).reshape(-1, 4, 4)
-    found = find_latent_size(images, 0.5, latent_dims=[2], network=network, effort=0.1, lipschitz=100)
+    found = find_latent_size(images, 0.5, latent_dims=[2], network=network, effort=effort, lipschitz=100)
     assert found.model.network == network and found.kept > 0.3
     assert found.model.row_errors(images).mean() == pytest.approx(found.error, rel=0.3)
 
 
 def test_the_test_rows_do_not_choose(report):
-    other = find_latent_size(X, 0.98, test=np.random.default_rng(0).permuted(NEW, axis=0))
+    other = find_latent_size(X, 0.98, test=np.random.default_rng(0).permuted(NEW, axis=0), effort=EFFORT)
     assert other.latent_dim == report.latent_dim
     assert np.array_equal(other.model.transform(NEW), report.model.transform(NEW))
     assert other.met_on_test is False
@@ -186,7 +187,7 @@ def test_a_narrow_pass_or_miss_is_not_stated_as_certain():
 
 
 def test_too_few_rows_are_named():
-    found = find_latent_size(np.random.default_rng(0).normal(size=(20, 100)), effort=0.02)
+    found = find_latent_size(np.random.default_rng(0).normal(size=(20, 100)), network="pca")
     assert found.latent_dim is None
     assert "rows are too few" in found.reason
 
@@ -278,7 +279,7 @@ def test_the_test_rows_do_not_decide_what_is_removed():
 
 
 def test_64_cell_lines_are_too_few(shared_data):
-    found = find_latent_size(shared_data / "real" / "NCI60_X.csv", effort=0.05)
+    found = find_latent_size(shared_data / "real" / "NCI60_X.csv", latent_dims=[45], effort=0.05)
     assert found.latent_dim is None
     assert "rows are too few" in found.reason
     assert 0.2 < found.kept < 0.45

@@ -48,7 +48,7 @@ def one_step(name):
 
 
 def streamed_run(path, **more):
-    rows = prepare_rows(path)
+    rows = prepare_rows(path, scale="minmax")
     model = initial_model(start().architecture, rows.training, seed=0)
     checks = []
     more = {"validation": rows.validation, "hooks": [checks.append]} | more
