@@ -7,7 +7,8 @@ import numpy as np
 
 from aebound.data.missing import Gaps
 from aebound.data.options import DEFAULT_OPTIONS, ReadOptions
-from aebound.data.wording import positional_label, row_phrase
+from aebound.data.wording import column_phrase, positional_label, row_phrase
+from aebound.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -97,6 +98,19 @@ class Dataset:
         if self.filled is None:
             return self
         return replace(self, values=np.where(self.filled, means.astype(self.values.dtype), self.values))
+
+    def values_alone(self, training: np.ndarray | slice) -> np.ndarray:
+        """The values of these rows. The reader filled gaps from all rows, so they are filled anew."""
+        values = self.values[training]
+        if self.filled is None:
+            return values
+        present = ~self.filled[training]
+        if not (counts := present.sum(axis=0)).all():
+            raise InputError(
+                f"No training row has a value in {column_phrase(self.label(int(counts.argmin())))}. "
+                "Leave it out with --drop."
+            )
+        return np.where(present, values, values.sum(axis=0, where=present, dtype=np.float64) / counts)
 
     def label(self, feature: int) -> str:
         """A feature's name, or ``"column 3"`` if it has none."""

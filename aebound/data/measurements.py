@@ -14,6 +14,8 @@ _ROWS_FOR_RARE_REPEATS = 30
 _SCREENED_ROWS = 64
 _MOST_CLASSES = 20
 _SHORTEST_SERIES = 12
+_FIRST_YEAR = 1900
+_FIRST_OF_SERIES = re.compile(r"\D*0*[01](:00)*\D*")
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
 
 
@@ -30,11 +32,13 @@ def measurements(table: Table, numeric: list[int]) -> list[int]:
     suspect = empty | (whole & (among_fractions | steps_by_one | large))
     suspect[0] = True
 
+    named = {j for j in numeric if _named_otherwise(table, j)}
+    if named and not among_fractions:
+        named -= _counted_words(table, named, head[:, [j for j in numeric if j not in named]])
     kept = [
         j
         for j in numeric
-        if not _named_otherwise(table, j)
-        and not (suspect[j] and _valued_otherwise(table, j, bool(among_fractions)))
+        if j not in named and not (suspect[j] and _valued_otherwise(table, j, bool(among_fractions)))
     ]
     return _spectrum(table, kept, whole) or kept
 
@@ -73,6 +77,8 @@ def _named_otherwise(table: Table, position: int) -> bool:
         names.is_label(name) or names.is_time(name) or (position, name) == (0, "")
     ):  # As pandas saves an index.
         return True
+    if names.may_be_date(name) and (_present(table, position) >= _FIRST_YEAR).all():
+        return True
     if name in ("y", "Y"):  # Beside x or z it is a coordinate.
         return position in (0, table.width - 1) and not {"x", "X", "z", "Z"}.intersection(table.names)
     if names.may_number_rows(name) and _is_whole(_present(table, position)):
@@ -82,12 +88,30 @@ def _named_otherwise(table: Table, position: int) -> bool:
     return names.may_be_time(name) and _runs_one_way(_present(table, position))
 
 
+def _counted_words(table: Table, named: set[int], others: np.ndarray) -> set[int]:
+    """Those of the `named` columns that count a word such as "time", as the `others` count theirs."""
+    if 2 * (others == 0).any(axis=0).sum() <= others.shape[1]:
+        return set()
+    counts = {j for j in named if table.labels[j].isalpha() and _is_count(_present(table, j))}
+    classes = {j for j in counts if names.is_label(table.labels[j]) or names.may_be_class(table.labels[j])}
+    # A rare class looks like a count. It takes other such words, and a place among them, to make it one.
+    return counts - (classes & {0, table.width - 1} if len(counts - classes) >= 2 else classes)
+
+
+def _is_count(column: np.ndarray) -> bool:
+    """Counts start from 0 and thin out, where subjects and hours use their values about evenly."""
+    values, times = np.unique(column, return_counts=True)
+    if not len(values) or values[0] != 0 or not _is_whole(values) or _runs_one_way(column):
+        return False
+    return bool(len(values) <= _MOST_CLASSES and 3 * times[column.max() / 2 < values].sum() < len(column))
+
+
 def _valued_otherwise(table: Table, position: int, among_fractions: bool) -> bool:
     column = _present(table, position)
     if not len(column):
         return True
-    # Of two or three columns, an evenly spaced one is a coordinate of a curve.
-    if position == 0 and table.width > 3 and is_axis(column):
+    # Of two or three columns, an evenly spaced one is a coordinate of a curve. So is a dose or a voltage.
+    if position == 0 and table.width > 3 and not _names_quantity(table) and is_axis(column):
         return True
     if not _is_whole(column):
         return False
@@ -109,6 +133,12 @@ def _valued_otherwise(table: Table, position: int, among_fractions: bool) -> boo
     return position == 0 and in_runs and (table.names is None or (distinct >= 10 and column[0] in (0, 1)))
 
 
+def _names_quantity(table: Table) -> bool:
+    """Whether the first column has a name, and not that of an index."""
+    name = table.names[0] if table.names else ""
+    return any(map(str.isalpha, name)) and not (names.may_number_rows(name) or names.names_features(name))
+
+
 def _spectrum(table: Table, kept: list[int], whole: np.ndarray) -> list[int] | None:
     """The columns of one long series, if the few others can only describe it."""
     if len(kept) <= _SHORTEST_SERIES:
@@ -122,9 +152,10 @@ def _spectrum(table: Table, kept: list[int], whole: np.ndarray) -> list[int] | N
     if "#" not in pattern or not max(_SHORTEST_SERIES, 0.75 * len(kept)) <= count < len(kept):
         return None
     series = [j for j, own in zip(kept, patterns, strict=True) if own == pattern]
-    # 900, 905, … are places on an axis, whereas 0, 1, … and x1, x2, … could be anything.
-    on_an_axis = pattern == "#" and not {"0", "1"}.intersection(table.names)
-    return series if on_an_axis or _is_curve(table, series) else None
+    # 900, 905, … are places on an axis, whereas 0, 1, … and load_1, load_2, … could be anything.
+    if any(_FIRST_OF_SERIES.fullmatch(table.names[j]) for j in series):
+        return None
+    return series if pattern == "#" or _is_curve(table, series) else None
 
 
 def _is_curve(table: Table, series: list[int]) -> bool:
@@ -167,5 +198,5 @@ def _are_dates(column: np.ndarray) -> bool:
     if digits not in (6, 8, 10, 12, 14) or np.ptp(column) == 0:
         return False
     dates = 100 * column + 1 if digits == 6 else column // 10.0 ** (digits - 8)
-    parts = (dates // 10_000, 1900, 2100), (dates // 100 % 100, 1, 12), (dates % 100, 1, 31)
+    parts = (dates // 10_000, _FIRST_YEAR, 2100), (dates // 100 % 100, 1, 12), (dates % 100, 1, 31)
     return all(((least <= part) & (part <= most)).all() for part, least, most in parts)

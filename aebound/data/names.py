@@ -21,6 +21,8 @@ _IDENTIFIER = re.compile(
     rf"({_SUBJECT})(id|no|nr|nbr|num|number|code|key)|id({_SUBJECT})|{_PERSON}|[epsr]id|seqn"
 )
 
+_SUBJECT_KIND = re.compile(rf"({_SUBJECT}|country|region|city|company)(name)?")
+
 _NUMBERING = re.compile(
     r"index|idx|(source)?row(id|no|nr|num|number|index|names?)?|level0|"
     r"sample|unit|site|station|device|machine|store|session|trial|run|replicate"
@@ -68,7 +70,13 @@ def is_identifier(name: str) -> bool:
 def is_time(name: str) -> bool:
     """Whether a name can only mean a point in time."""
     words = _words(name) or [""]
-    return bool(_TIME.fullmatch("".join(words)) or _DATE_WORDS & {words[0], words[-1]})
+    dated = words[-1] in _DATE_WORDS and words[-2:] != ["to", "date"]
+    return bool(dated or words[0] in _DATE_WORDS - {"date"} or _TIME.fullmatch("".join(words)))
+
+
+def may_be_date(name: str) -> bool:
+    """Whether years or day numbers under this name are dates. Dates are also a fruit."""
+    return _words(name)[:1] == ["date"]
 
 
 def may_be_time(name: str) -> bool:
@@ -93,6 +101,11 @@ def may_be_class(name: str) -> bool:
     """Whether small whole numbers under this name are classes. An anomaly can also be measured."""
     words = _words(name) or [""]
     return words[-1] in ("label", "class") or bool(_CLASS.fullmatch("".join(words)))
+
+
+def names_subjects(name: str) -> bool:
+    """Whether a column of this name lists students, stores or the like."""
+    return bool(_SUBJECT_KIND.fullmatch("".join(_words(name))))
 
 
 def names_features(name: str) -> bool:

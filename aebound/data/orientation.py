@@ -15,7 +15,10 @@ from aebound.errors import InputError
 _SMALLEST = 6  # Rows, and columns.
 _SAMPLE = 200
 _ROW_SHARE = 0.8
-_ANY_INDEX = re.compile(r"id|index|unnamed: 0", re.IGNORECASE)
+_MOST_RATINGS = 20
+_LONG_LIST = 1000
+_ANY_INDEX = re.compile(r"|id|index|unnamed: 0|column 0", re.IGNORECASE)
+_NUMBER = re.compile(r"-?\d+([.,]\d+)?")
 _DATE = re.compile(
     r"\d{1,4}([-/:]\d\d?\b|\.\d\d?\.).*|\d{4}[- ]?[QM]\d+|(\d\d?[- ])?[A-Z][a-z]{2}[- ]\d\d(\d\d)?"
 )
@@ -33,11 +36,12 @@ def check_orientation(table: Table, features: list[int]) -> None:
     corner, row_names = find_row_names(table)
     if names.names_features(corner) and row_names is not None and by_column < max(by_row, 0.1):
         sign = f"its rows are listed by {quoted(corner)}"
-    elif by_row >= _ROW_SHARE and not _rows_are_observations(table, features, row_names):
-        if not (
-            len(features) > len(table.numbers) or row_names is not None or _rows_differ_in_kind(table, cells)
-        ):
-            return
+    elif (
+        by_row >= _ROW_SHARE
+        and len(np.unique(cells)) > _MOST_RATINGS
+        and not _rows_are_observations(table, features, row_names)
+        and _rows_are_features(table, cells, corner, row_names)
+    ):
         sign = f"each row keeps to a level of its own, which explains {by_row:.0%} of the variance in rank"
     else:
         return
@@ -93,15 +97,45 @@ def _rows_are_observations(table: Table, features: list[int], row_names: list[st
     telling = [name for name in others if not (_ANY_INDEX.fullmatch(name) or names.names_features(name))]
     tests = names.is_time, names.may_be_time, names.is_label, names.may_number_rows, names.may_be_class
     dated = row_names is not None and _DATE.fullmatch(row_names[0]) is not None
-    return dated or any(test(name) for name in telling for test in tests)
+    return dated or any(test(name) for name in telling for test in (*tests, names.names_subjects))
 
 
-def _rows_differ_in_kind(table: Table, cells: np.ndarray) -> bool:
-    """Whether the rows' levels span two orders of magnitude or, with no header, trace a smooth curve."""
-    levels = np.median(np.where(np.isfinite(cells), cells, 0), axis=1)
-    low, high = np.quantile(levels, [0.1, 0.9])
-    if levels.min() >= 0 and high > 100 * low:
+def _rows_are_features(table: Table, cells: np.ndarray, corner: str, row_names: list[str] | None) -> bool:
+    """One strong factor also gives each row a level, so it takes a sign that no factor would leave."""
+    header = table.names[1:] if table.names else []
+    # Samples are numbered, where features have words or wavelengths for names.
+    numbered = not header or _are_numbered(header)
+    if row_names is not None and _are_wavelengths(row_names):
         return True
-    # The second differences of a random walk are as large as its steps.
-    run = np.nan_to_num(table.numbers[:_SAMPLE, -1].astype(np.float64), posinf=0, neginf=0)
-    return table.names is None and bool(np.diff(run, 2).var() < np.diff(run).var() / 2)
+    if row_names is not None and not _are_wavelengths(header):
+        if len(row_names) >= _LONG_LIST:
+            return True
+        like_features = len(row_names) > table.width or not _are_numbered(row_names)
+        if numbered and like_features and _ANY_INDEX.fullmatch(corner):
+            return True
+    return (numbered and _differ_in_unit(cells)) or (not header and _is_smooth(table.numbers[:_SAMPLE, -1]))
+
+
+def _are_numbered(labels: list[str]) -> bool:
+    return 2 * sum(any(map(str.isdigit, label)) for label in labels) > len(labels)
+
+
+def _are_wavelengths(labels: list[str]) -> bool:
+    return 2 * sum(map(bool, map(_NUMBER.fullmatch, labels))) > len(labels) and "1" not in labels
+
+
+def _differ_in_unit(cells: np.ndarray) -> bool:
+    """Whether the rows' ratio of levels, times their ratio of deviations, exceeds 100."""
+    cells = np.where(np.isfinite(cells), cells, np.nan)
+    cells = cells[(cells > np.fmin.reduce(cells, axis=1, keepdims=True)).any(axis=1)]
+    if not len(cells):
+        return False
+    sizes = np.nanmedian(cells, axis=1), np.nanstd(cells, axis=1)
+    low, high = np.quantile(sizes, [0.1, 0.9], axis=1).prod(axis=1)
+    return bool(high > 100 * low >= 0)
+
+
+def _is_smooth(column: np.ndarray) -> bool:
+    """The second differences of a random walk are as large as its steps."""
+    run = np.nan_to_num(column.astype(np.float64), posinf=0, neginf=0)
+    return bool(np.diff(run, 2).var() < np.diff(run).var() / 2)

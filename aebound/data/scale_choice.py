@@ -17,12 +17,14 @@ class ScaleChoice:
         why: The reason, as a clause.
         bounded: Whether the scaled training rows must lie in [0, 1].
         from_rows: Whether the training rows decided it.
+        otherwise: What takes its place if the training rows leave [0, 1].
     """
 
     kind: str
     why: str
     bounded: bool = False
     from_rows: bool = False
+    otherwise: ScaleChoice | None = None
 
     @classmethod
     def of(
@@ -33,19 +35,25 @@ class ScaleChoice:
         if scale is not None:
             check_scale(scale)
             return cls(scale, "it was asked for", bounded)
-        if data.default_scale != "auto" and not (bounded and _leaves_unit_range(data.values)):
-            return cls(data.default_scale, "that is this data's own default")
+        choice = cls("auto", "", bounded)
         if fixed_units:
             # A number in scaled units must not change its meaning with a judgement about the data.
             kind = "shared" if len(data.feature_shape) > 1 else "minmax"
-            return cls(kind, "--max-error and --lipschitz are in these units unless --scale is given")
-        return cls("auto", "", bounded)
+            choice = cls(kind, "--max-error and --lipschitz are in these units unless --scale is given")
+        if data.default_scale == "auto":
+            return choice
+        # Where every row is in range, so are the training rows, whichever they are.
+        otherwise = choice if bounded and _leaves_unit_range(data.values) else None
+        return cls(data.default_scale, "that is this data's own default", otherwise=otherwise)
 
     def settled(self, data: Dataset, training: np.ndarray) -> ScaleChoice:
         """With ``auto`` replaced by what suits the `training` rows."""
+        if self.otherwise is not None and _leaves_unit_range(data.values_alone(training)):
+            return self.otherwise.settled(data, training)
         if self.kind != "auto":
             return self
-        rows = data.values[training[judged_rows(len(training), data.values.shape[1])]]
+        judged = judged_rows(len(training), data.values.shape[1])
+        rows = data.values[training[judged]] if data.filled is None else data.values_alone(training)[judged]
         kind, why = suited_scale(rows, data.feature_shape)
         if self.bounded and kind != "shared":
             kind, why = "minmax", f"{why}, and the sigmoid network needs values in [0, 1]"

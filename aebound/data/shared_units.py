@@ -1,7 +1,7 @@
 """Judge from their values which features share a unit.
 
-Sharing a scale wrongly loses whole columns, so it takes evidence: columns that are alike in size, or that
-trace a curve. The result is a number for each feature, equal where they share.
+Sharing a scale wrongly loses whole columns, so it takes evidence: columns that are alike in size or in their
+noise, or that trace a curve. The result is a number for each feature, equal where they share.
 """
 
 import math
@@ -20,6 +20,7 @@ _ALIKE_RATIO = 3.0
 _NEGLIGIBLE_SHARE = 0.05
 _MANY_COLUMNS = 32
 _CURVE_COLUMNS = 12
+_NOISE_COLUMNS = 128
 _REACH = 8  # Columns this far apart are no longer neighbours.
 _SMOOTH = 0.7  # A peak whose standard deviation is one column has 0.78.
 _CLIFF = 2 / 3  # The same peak's largest step is 0.47 of its height.
@@ -95,6 +96,12 @@ def _column_units(values: np.ndarray, apart: bool) -> Units:
     curves = _curves(centred, level, spread)
     if curves == [slice(0, len(varying))]:
         return Units(together, "neighbouring columns trace a curve, as in a spectrum")
+    if not apart and _tail_off(level, spread):
+        return Units(together, "the columns tail off in size around zero, as in an embedding")
+    if not apart and _are_counts(values[:, varying], level, spread):
+        return Units(together, "the columns are all counts")
+    if not apart and _share_noise(centred, spread):
+        return Units(together, "the columns have one level of noise, as in one unit")
     groups = np.arange(values.shape[1])
     for curve in curves:
         groups[varying[curve.start] : varying[curve.stop - 1] + 1] = varying[curve.start]
@@ -109,14 +116,58 @@ def _alike(level: np.ndarray, spread: np.ndarray, low: np.ndarray, high: np.ndar
 
     At a ratio of √d, one column holds as much variance as d of the quiet ones.
     """
-    ratio, loud = max(_ALIKE_RATIO, math.sqrt(len(spread))), spread.max()
-    ranked = np.sort(spread)[int(len(spread) * _NEGLIGIBLE_SHARE) :]
+    ratio, loud = _ratio(spread), spread.max()
     # Pixels and counts start from one value, and many seldom leave it. Flags beside amounts leave a gap.
-    unbroken = len(spread) >= _MANY_COLUMNS and (ranked[1:] <= ratio * ranked[:-1]).all()
-    from_one_value = np.mean(low == low.min()) >= 1 - 2 * _NEGLIGIBLE_SHARE
-    sparse = from_one_value and (unbroken or np.mean(high == high.max()) > 0.5)
-    quiet = np.median(spread) if sparse else ranked[0]
+    noise = 4 * spread.min() if len(spread) >= _MANY_COLUMNS else 0
+    from_one_value = np.mean(low <= low.min() + noise) >= 1 - 2 * _NEGLIGIBLE_SHARE
+    sparse = from_one_value and (_unbroken(spread, ratio) or np.mean(high >= high.max() - noise) > 0.5)
+    quiet = np.median(spread) if sparse else _ranked(spread)[0]
     return bool(loud <= ratio * quiet and np.ptp(level) <= ratio * loud)
+
+
+def _ratio(spread: np.ndarray) -> float:
+    return max(_ALIKE_RATIO, math.sqrt(len(spread)))
+
+
+def _ranked(sizes: np.ndarray) -> np.ndarray:
+    """In rising order, without the negligible few."""
+    return np.sort(sizes)[int(len(sizes) * _NEGLIGIBLE_SHARE) :]
+
+
+def _unbroken(spread: np.ndarray, step: float) -> bool:
+    """Whether there are many deviations, and none exceeds `step` times the next smaller."""
+    ranked = _ranked(spread)
+    return len(spread) >= _MANY_COLUMNS and bool((ranked[1:] <= step * ranked[:-1]).all())
+
+
+def _tail_off(level: np.ndarray, spread: np.ndarray) -> bool:
+    """Whether the quieter half is alike and the rest rise from it by degrees, all around zero."""
+    alike = np.median(spread) <= _ALIKE_RATIO * _ranked(spread)[0]
+    return bool(alike and (np.abs(level) <= spread).all()) and _unbroken(spread, _ALIKE_RATIO)
+
+
+def _are_counts(values: np.ndarray, level: np.ndarray, spread: np.ndarray) -> bool:
+    """Counting leaves a variance of at least the mean, and the steadiest columns have little more."""
+    if len(spread) < _MANY_COLUMNS or values.min() < 0 or (values != np.floor(values)).any():
+        return False
+    flags = np.mean(values.max(axis=0) == 1) > _NEGLIGIBLE_SHARE
+    steadiest = _ranked(spread**2 / level)[0]
+    return bool(0.5 <= steadiest <= _ALIKE_RATIO) and (not flags or _unbroken(spread, _ratio(spread)))
+
+
+def _share_noise(centred: np.ndarray, spread: np.ndarray) -> bool:
+    """Whether the columns are alike in what is left of each, once it is predicted from the others."""
+    count = min(len(spread), len(centred) // 2, _NOISE_COLUMNS)
+    if count < _CURVE_COLUMNS or not np.isfinite(spread).all() or not spread.all():
+        return False
+    # The loudest are all taken, since they are the ones that could be in another unit.
+    order, loud = np.argsort(-spread), count // 2
+    others = np.linspace(loud, len(spread) - 1, count - loud).round().astype(int)
+    chosen = np.concatenate([order[:loud], order[others]])
+    standard = centred[:, chosen] / spread[chosen]
+    correlation = standard.T @ standard / len(standard) + 1e-12 * np.eye(count)
+    noise = spread[chosen] / np.sqrt(np.diag(np.linalg.inv(correlation)))
+    return bool(noise.max() <= _ALIKE_RATIO * _ranked(noise)[0])
 
 
 def _curves(centred: np.ndarray, level: np.ndarray, spread: np.ndarray) -> list[slice]:

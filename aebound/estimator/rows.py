@@ -11,7 +11,6 @@ from aebound.data.scale_choice import ScaleChoice
 from aebound.data.splits import held_out_units
 from aebound.data.units import Copies
 from aebound.data.windows import Windows, training_windows
-from aebound.data.wording import column_phrase
 from aebound.errors import InputError
 from aebound.estimator.schema import Schema
 
@@ -126,14 +125,5 @@ def prepare_rows(
 
 
 def fit_scaling(data: Dataset, training: np.ndarray | slice, scale: str) -> Scaling:
-    """Fit on the `training` rows alone. The reader filled gaps from all rows, so they are filled anew."""
-    values = data.values[training]
-    if data.filled is not None:
-        present = ~data.filled[training]
-        if not (counts := present.sum(axis=0)).all():
-            raise InputError(
-                f"No training row has a value in {column_phrase(data.label(int(counts.argmin())))}. "
-                "Leave it out with --drop."
-            )
-        values = np.where(present, values, values.sum(axis=0, where=present, dtype=np.float64) / counts)
-    return Scaling.fit(values, scale, data.feature_shape)
+    """Fit on the `training` rows alone."""
+    return Scaling.fit(data.values_alone(training), scale, data.feature_shape)

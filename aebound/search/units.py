@@ -11,7 +11,7 @@ def settle_units(
     """The scaling to use, and the entropy that holds under it: the user's, or a built-in distribution's."""
     if entropy is None:
         choice = ScaleChoice.of(data, scale, network=network, fixed_units=fixed_units)
-        return choice, data.entropy if choice.kind == "none" else None
+        return choice, data.entropy if choice.kind == "none" and choice.otherwise is None else None
     if scale not in (None, "none"):
         raise InputError(
             f"--entropy describes the data as it is given, so it cannot go with --scale {scale}."

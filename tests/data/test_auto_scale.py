@@ -3,7 +3,8 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn import datasets
 
-from aebound.data import Scaling, read_data, synthetic
+from aebound.data import Dataset, ReadOptions, Scaling, read_data, synthetic
+from aebound.data.scale_choice import ScaleChoice
 
 
 def factors(rng, columns, positive=False):
@@ -35,7 +36,19 @@ def windows(rng, channels=3):
     return rng.normal(size=(200, 20, channels)).cumsum(axis=1)
 
 
+def lines(rng, columns=64):
+    """Peaks of one column each, as in a mass spectrum."""
+    peaks = rng.random((3, columns)) * (np.arange(columns) % 7 == 0)
+    return rng.gamma(4, 1, (300, 3)) @ peaks + 0.01 * rng.normal(size=(300, columns))
+
+
 ONE_UNIT = {
+    "lines": lines,
+    "many lines": lambda rng: lines(rng, 2000),
+    "few genes vary": lambda rng: rng.uniform(2, 14, 64) + lines(rng) / 10,
+    "falling embedding": lambda rng: rng.normal(size=(300, 64)) / np.arange(1, 65) ** 0.8,
+    "raw counts": lambda rng: rng.poisson(rng.lognormal(1, 2, 100) * rng.lognormal(0, 0.4, (300, 1))),
+    "noisy digits": lambda rng: rng.normal(datasets.load_digits().data, 0.05),
     "peaks": spectra,
     "narrow peaks": lambda rng: spectra(rng, 1000, width=1.2),
     "clean peaks on a slope": lambda rng: spectra(rng, width=4, noise=1e-5) + np.linspace(0, 5, 80),
@@ -50,6 +63,10 @@ ONE_UNIT = {
     "three accelerometers": windows,
 }
 MANY_UNITS = {
+    "an embedding and ages": lambda rng: np.c_[0.05 * factors(rng, 64), rng.normal(40, 12, 300)],
+    "noise and three amounts": lambda rng: rng.normal(size=(300, 64)) * ([100] * 3 + [1] * 61),
+    "centred": lambda rng: rng.normal(size=(300, 64)) * 10 ** rng.uniform(-1, 1, 64),
+    "whole amounts": lambda rng: (rng.gamma(2, 1, (300, 40)) * 10 ** rng.uniform(1, 5, 40)).round(),
     "wine": lambda _: datasets.load_wine().data,
     "breast cancer": lambda _: datasets.load_breast_cancer().data,
     "one small column": lambda rng: rng.normal(size=(300, 12)) * ([1] * 11 + [0.01]),
@@ -106,6 +123,22 @@ def test_a_spectrum_keeps_one_scale_beside_a_column_in_another_unit():
     kind, scaled = fitted(x)
     assert kind == "grouped"
     assert_allclose(scaled.var(0), [1, *x[:, 1:].var(0) / x[:, 1:].var(0).mean()], rtol=1e-4)
+
+
+def test_test_rows_do_not_sway_the_choice_through_filled_gaps():
+    x = np.random.default_rng(0).normal(size=(600, 4))
+    x[:180, 0] = np.nan
+    x[500:, 0] += 60
+    data = read_data(x, ReadOptions(missing="mean"))
+    assert ScaleChoice.of(data, None).settled(data, np.arange(500)).kind == "shared"
+
+
+def test_only_training_rows_can_leave_the_range_of_the_sigmoid_network():
+    x = np.random.default_rng(0).random((100, 4))
+    x[-1] = 2
+    data = Dataset(x, (4,), default_scale="none")
+    choice = ScaleChoice.of(data, None, network="sigmoid")
+    assert [choice.settled(data, np.arange(rows)).kind for rows in (99, 100)] == ["none", "shared"]
 
 
 def test_a_named_scaling_is_used_on_any_array():

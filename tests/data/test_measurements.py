@@ -39,7 +39,8 @@ def as_text(values):
         ("restarts", np.arange(ROWS) % 15 + 1),
         ("shuffled", RNG.permutation(ROWS) + 1000),
         ("engine", np.arange(ROWS) // 4 + 1),
-        ("depth", np.arange(ROWS) / 3),
+        ("index", np.arange(ROWS) / 3),
+        ("date_added", 45_000 + WHOLE),
     ),
 )
 def test_what_is_no_measurement_is_left_out(name, column):
@@ -52,6 +53,8 @@ def test_what_is_no_measurement_is_left_out(name, column):
     cases(
         ("UV index,LIPID,acid,ID1,hours,Attack,reaction_time,steps", WHOLE),
         ("Id,anomaly,t,response_time,target_speed,time_1,response", FRACTIONS),
+        ("sales_year_to_date,paid_to_date,date_palm_yield", FRACTIONS),
+        ("voltage,dose", np.arange(ROWS) / 3),
         ("T,T (K),odometer", RISING),
         ("smoker,valve_open,is_raining", FLAGS),
         ("tenure", np.sort(RNG.integers(20, 35, ROWS))),
@@ -68,6 +71,24 @@ def test_coordinates_counts_and_grids_stay():
     assert as_dataset(pd.DataFrame({"x": np.arange(ROWS) / 7, "y": FRACTIONS})).ignored == ()
     assert as_dataset(pd.DataFrame(RNG.poisson(2, (ROWS, 8))).add_prefix("g")).ignored == ()
     assert as_dataset(pd.DataFrame(np.indices((10, 10, 10)).reshape(3, -1).T)).ignored == ()
+
+
+def test_even_steps_without_a_name_are_left_out(read):
+    assert read(as_text(np.column_stack([np.arange(ROWS) / 3, FLOATS]))).ignored == ("column 0",)
+
+
+def test_counted_words_stay_but_not_the_labels_and_subjects_beside_them():
+    rng = np.random.default_rng(0)
+    words = ["the", "time", "of", "class", "patient", "and", "year", "group", "it"]
+    counts = pd.DataFrame(rng.poisson(1, (300, 9)), columns=words)
+    rare, even = rng.binomial(1, 0.1, 300), rng.integers(0, 12, 300)
+    assert as_dataset(counts.assign(subject=even, label=rare)).ignored == ("subject", "label")
+    assert as_dataset(counts[["the", "of", "class", "and", "it"]]).ignored == ("class",)
+
+
+def test_named_columns_beside_a_numbered_curve_stay():
+    frame = pd.DataFrame(spectra(24)).add_prefix("load_")
+    assert as_dataset(frame.assign(temp=FRACTIONS, price=WHOLE)).ignored == ()
 
 
 def test_only_a_subject_is_an_identifier():
