@@ -130,9 +130,10 @@ def _differ_in_unit(cells: np.ndarray) -> bool:
     cells = cells[(cells > np.fmin.reduce(cells, axis=1, keepdims=True)).any(axis=1)]
     if not len(cells):
         return False
-    sizes = np.nanmedian(cells, axis=1), np.nanstd(cells, axis=1)
-    low, high = np.quantile(sizes, [0.1, 0.9], axis=1).prod(axis=1)
-    return bool(high > 100 * low >= 0)
+    levels, deviations = np.nanmedian(cells, axis=1), np.nanstd(cells, axis=1)
+    # A level that is near 0 by chance is no smaller than its noise.
+    low, high = np.quantile([np.hypot(levels, deviations), deviations], [0.1, 0.9], axis=1).prod(axis=1)
+    return bool(np.quantile(levels, 0.1) >= 0 and high > 100 * low)
 
 
 def _is_smooth(column: np.ndarray) -> bool:
