@@ -156,7 +156,7 @@ def _are_counts(values: np.ndarray, level: np.ndarray, spread: np.ndarray) -> bo
 
 
 def _share_noise(centred: np.ndarray, spread: np.ndarray) -> bool:
-    """Whether the columns are alike in what is left of each, once it is predicted from the others."""
+    """Whether the quietest columns are only noise, and the others leave as much unexplained."""
     count = min(len(spread), len(centred) // 2, _NOISE_COLUMNS)
     if count < _CURVE_COLUMNS or not np.isfinite(spread).all() or not spread.all():
         return False
@@ -167,7 +167,9 @@ def _share_noise(centred: np.ndarray, spread: np.ndarray) -> bool:
     standard = centred[:, chosen] / spread[chosen]
     correlation = standard.T @ standard / len(standard) + 1e-12 * np.eye(count)
     noise = spread[chosen] / np.sqrt(np.diag(np.linalg.inv(correlation)))
-    return bool(noise.max() <= _ALIKE_RATIO * _ranked(noise)[0])
+    noise /= math.sqrt(1 - count / len(centred))  # The prediction also fits some of the noise.
+    only_noise = _ranked(spread)[0] <= 1.1 * np.median(noise)
+    return bool(only_noise and noise.max() <= _ALIKE_RATIO * _ranked(noise)[0])
 
 
 def _curves(centred: np.ndarray, level: np.ndarray, spread: np.ndarray) -> list[slice]:

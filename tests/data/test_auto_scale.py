@@ -65,6 +65,7 @@ ONE_UNIT = {
 MANY_UNITS = {
     "an embedding and ages": lambda rng: np.c_[0.05 * factors(rng, 64), rng.normal(40, 12, 300)],
     "noise and three amounts": lambda rng: rng.normal(size=(300, 64)) * ([100] * 3 + [1] * 61),
+    "walks": lambda rng: rng.normal(size=(600, 20)).cumsum(axis=0) + 100 * np.arange(20),
     "centred": lambda rng: rng.normal(size=(300, 64)) * 10 ** rng.uniform(-1, 1, 64),
     "whole amounts": lambda rng: (rng.gamma(2, 1, (300, 40)) * 10 ** rng.uniform(1, 5, 40)).round(),
     "wine": lambda _: datasets.load_wine().data,
