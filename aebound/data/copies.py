@@ -8,8 +8,11 @@ from aebound.data.blocks import sample_rows
 
 _PROBES = 512
 _PROBED_PATCH_ROWS, _LINKED_PATCH_ROWS = 2048, 256
-# How many times further than a row's copies the next row is: at least, and if only rounding tells them apart.
-_GAP, _ROUNDING_GAP = 2.0, 1000.0
+# So many kinds of row are classes, from which new rows will come too, as with the ten digits.
+MOST_CLASSES = 10
+# How many times further than a row's copies the next row is: at least, in a large family, and if only
+# rounding tells them apart.
+_GAP, _LARGE_FAMILY_GAP, _ROUNDING_GAP = 2.0, 8.0, 1000.0
 _CHANCE = 1e-4
 _MIN_SHARE, _MIN_FAMILIES = 0.02, 5
 _MOST_PASSES = 16
@@ -59,11 +62,11 @@ def _radius_and_size(points: np.ndarray, most_dimensions: int) -> tuple[float, i
         return None
     distances = _probed_distances(points)
     half = distances.shape[1] // 2
-    # Fewer families than each has rows are clusters, from which new rows will come too.
+    # Fewer families than each has rows are clusters, unless they are tight and many.
     most = min(half, math.isqrt(len(points)) - 1)
     gaps = distances[:, 1 : half + 1] / distances[:, :half]
-    gaps[:, most:][gaps[:, most:] < _ROUNDING_GAP] = 1
-    gaps[:, max(most, len(points) // 10) :] = 1
+    gaps[:, most:][gaps[:, most:] < _LARGE_FAMILY_GAP] = 1
+    gaps[:, max(most, len(points) // MOST_CLASSES) :] = 1
     copies, probes = gaps.argmax(axis=1) + 1, np.arange(len(gaps))
     gap = gaps.max(axis=1)
 
@@ -72,7 +75,10 @@ def _radius_and_size(points: np.ndarray, most_dimensions: int) -> tuple[float, i
     growth = np.median(np.log(distances[probes, 2 * near - 1] / distances[probes, near - 1]))
     dimension = np.clip(math.log(2) / max(growth, 1e-9), 1, most_dimensions)
     has_copies = (gap >= _GAP) & (copies * dimension * np.log(gap) > -math.log(_CHANCE))
-    families = np.sum(has_copies / (copies + 1)) * len(points) / len(gaps)
+    share_of_family = len(points) / len(gaps) / (copies + 1)
+    if round(share_of_family @ has_copies) <= MOST_CLASSES:
+        has_copies &= (copies <= most) | (gap >= _ROUNDING_GAP)
+    families = share_of_family @ has_copies
     by_rounding = np.mean(has_copies & (gap >= _ROUNDING_GAP)) >= _MIN_SHARE
     if not by_rounding and (has_copies.mean() < _MIN_SHARE or round(families) < _MIN_FAMILIES):
         return None

@@ -3,15 +3,32 @@
 import numpy as np
 
 from aebound.data.blocks import sample_rows
-from aebound.data.clues import repeating_identifiers
+from aebound.data.clues import repeating_columns
 from aebound.data.dataset import Dataset
+from aebound.data.dependence import pairs_look_alike
+from aebound.data.order import spread
 from aebound.data.wording import column_phrase
 from aebound.errors import InputError
 
+_SAMPLE_PAIRS, _PAIRS_PER_VALUE = 5000, 20
+_MOST_SPREAD_SHARE = 0.85
 
-def find_groups(dataset: Dataset, points: np.ndarray, needed: int) -> tuple[str, np.ndarray] | None:
-    """The name of the identifier that repeats, and each row's group. A split takes `needed` groups."""
-    found = repeating_identifiers(dataset)
+
+def repeating_identifiers(dataset: Dataset, points: np.ndarray) -> dict[str, np.ndarray]:
+    """Each row's value in the columns that tell subjects apart, by their name or by their rows' likeness."""
+    columns = repeating_columns(dataset)
+    return {name: labels for name, labels, named in columns if named or _values_set_apart(points, labels)}
+
+
+def find_groups(
+    found: dict[str, np.ndarray], points: np.ndarray, in_time: np.ndarray | None, needed: int
+) -> tuple[str, np.ndarray] | None:
+    """The one to split by among these identifiers, and each row's group. A split takes `needed` groups.
+
+    If the rows are a series, `in_time` lists them from the earliest to the latest.
+    """
+    if in_time is not None:
+        found = {name: each for name, each in found.items() if not _time_binds_more(points, each, in_time)}
     counts = {name: int(labels.max()) + 1 for name, labels in found.items()}
     # A few repeats among row numbers must not stand in for the identifier that really groups the rows.
     names = [name for name in found if counts[name] <= len(points) / 2] or list(found)
@@ -29,7 +46,7 @@ def find_groups(dataset: Dataset, points: np.ndarray, needed: int) -> tuple[str,
     ]
     if not outermost:
         return None
-    name = min(outermost, key=lambda name: _spread_within(points, found[name]))
+    name = min(outermost, key=lambda name: spread(points, *_pairs_within(found[name])))
     return name, found[name]
 
 
@@ -37,9 +54,36 @@ def _nests(inner: np.ndarray, outer: np.ndarray) -> bool:
     return bool((outer[np.unique(inner, return_index=True)[1]][inner] == outer).all())
 
 
-def _spread_within(points: np.ndarray, labels: np.ndarray) -> float:
-    """The mean squared distance between two rows of a group, which are taken at random."""
+def _time_binds_more(points: np.ndarray, groups: np.ndarray, in_time: np.ndarray) -> bool:
+    """Whether groups overlap in time, and a row is more like its neighbour from another than its own."""
+    changes = np.flatnonzero(np.diff(groups[in_time]))
+    if len(changes) <= groups.max():
+        return False
+    these, those = in_time[changes], in_time[changes + 1]
+    own = spread(points, *_pairs_within(groups))
+    return _look_alike(points, these, those) and spread(points, these, those) < own
+
+
+def _values_set_apart(points: np.ndarray, labels: np.ndarray) -> bool:
+    """Whether rows of one value are alike, and more so than rows of successive values, unlike an age's."""
+    these, those = _pairs_within(labels)
+    # A common value must not speak for all.
+    places = np.arange(len(these)) - np.searchsorted(labels[these], labels[these])
+    these, those, places = (each[places < _PAIRS_PER_VALUE] for each in (these, those, places))
+    following = np.searchsorted(labels[these], labels[these], side="right") + places
+    successive = spread(points, these, those[following % len(these)])
+    return (
+        _look_alike(points, these, those) and spread(points, these, those) < _MOST_SPREAD_SHARE * successive
+    )
+
+
+def _look_alike(points: np.ndarray, these: np.ndarray, those: np.ndarray) -> bool:
+    pairs = sample_rows(len(these), _SAMPLE_PAIRS)
+    return pairs_look_alike(points[np.stack([these[pairs], those[pairs]])])
+
+
+def _pairs_within(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Pairs of rows that share a label, taken at random and listed in order of label."""
     order = np.lexsort((np.random.default_rng(0).permutation(len(labels)), labels))
     pairs = np.flatnonzero(np.diff(labels[order]) == 0)
-    pairs = pairs[sample_rows(len(pairs), 5000)]
-    return float(np.square(points[order[pairs]] - points[order[pairs + 1]], dtype=np.float64).mean())
+    return order[pairs], order[pairs + 1]

@@ -9,7 +9,6 @@ from typing import Literal
 import numpy as np
 
 from aebound.data.blocks import sample_rows
-from aebound.data.dependence import rows_look_dependent
 
 _SAMPLE_ROWS = 8000
 _MOST_CUTS = 100
@@ -18,7 +17,9 @@ _MAIN_CUTS_SHARE = 0.8
 _MIN_ABRUPTNESS = 0.75
 _MOST_CORRELATION = 0.15
 _STRETCHES = 20
-_MIN_TIMES = 10
+MIN_TIMES = 10
+_LONGEST_LAG = 20
+_MOST_BREAK = 1 / 3
 _MIN_TURNING = 0.15
 _MIN_TURNING_ROWS = 100
 _TURNING_AXES = 10
@@ -45,17 +46,15 @@ def find_order(
 
     Args:
         dependent: Whether neighbouring rows are alike.
-        times: A left-out column of times, if there is one.
+        times: The rows' times, if left-out columns give them.
         classes: The values of a left-out column that each fill one unbroken run of rows, if there is one.
     """
     positions = np.arange(len(points))
-    timed = (
-        times is not None
-        and len(np.unique(times)) >= _MIN_TIMES
-        and (is_monotone(times) or rows_look_dependent(points[np.argsort(times, stable=True)]))
-    )
+    timed = times is not None
     if not dependent:
         return Order("time", times) if timed else Order("none")
+    if classes is not None and runs_on(points, classes):
+        classes = None
     steps = _steps(points)
     by_class = classes is not None and _neighbour_correlation(points, classes) < _MOST_CORRELATION
     # Beside a column of times, the classes must also show as steps: any label of a period fits a trend.
@@ -73,6 +72,31 @@ def find_order(
     if _has_sorted_column(points) and _neighbour_correlation(points, stretches) < _MOST_CORRELATION:
         return Order("sorted")
     return Order("time", positions)
+
+
+def runs_on(points: np.ndarray, runs: np.ndarray) -> bool:
+    """Whether rows go on from one run into the next much as they do within a run, as in one log.
+
+    On a scale from rows within a run to rows at random, those across a cut must lie in the first third.
+    """
+    cuts = np.flatnonzero(np.diff(runs)) + 1
+    if not len(cuts):
+        return False
+    lag = int(np.clip(np.median(np.diff(cuts, prepend=0, append=len(runs))) // 8, 1, _LONGEST_LAG))
+    crossing = runs[lag:] != runs[:-lag]
+    if crossing.all():
+        return False
+    across, within = np.flatnonzero(crossing), np.flatnonzero(~crossing)
+    usual = spread(points, within, within + lag)
+    at_random = spread(points, np.arange(len(runs)), np.random.default_rng(0).permutation(len(runs)))
+    return spread(points, across, across + lag) - usual < _MOST_BREAK * (at_random - usual)
+
+
+def spread(points: np.ndarray, these: np.ndarray, those: np.ndarray) -> float:
+    """The mean squared distance between paired rows."""
+    pairs = sample_rows(len(these), _SAMPLE_ROWS)
+    differences = points[these[pairs]] - points[those[pairs]]
+    return float(np.square(differences, dtype=np.float64).mean())
 
 
 def turning_directions(points: np.ndarray) -> np.ndarray | None:
@@ -192,12 +216,24 @@ def is_monotone(column: np.ndarray) -> bool:
     return bool((steps >= 0).all() or (steps <= 0).all())
 
 
+def ticks_evenly(column: np.ndarray) -> bool:
+    """Whether a column that is in order moves as a clock does: by even steps, after even numbers of rows.
+
+    Sorted draws rise by steps as uneven as an exponential variable's, or tie in runs of uneven length.
+    """
+    steps = np.diff(column)
+    ticks = np.flatnonzero(steps)
+    if len(ticks) < 2:
+        return False
+    shortest, longest = np.quantile(np.diff(ticks), [0.1, 0.9])
+    return bool(longest - shortest <= 1 and steps[ticks].std() <= 0.8 * abs(steps[ticks].mean()))
+
+
 def _has_sorted_column(points: np.ndarray) -> bool:
-    """Sorted draws rise by steps as uneven as an exponential variable's, and a clock by even ones."""
     return any(
         is_monotone(column[:100])
         and is_monotone(column)
-        and np.count_nonzero(steps := np.diff(column)) >= _MIN_TIMES
-        and steps.std() > 0.8 * abs(steps.mean())
+        and np.count_nonzero(np.diff(column)) >= MIN_TIMES
+        and not ticks_evenly(column)
         for column in points.T
     )

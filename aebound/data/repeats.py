@@ -1,9 +1,9 @@
-"""Find tables whose rows repeat in a way that independent draws do not: never, or all equally often."""
+"""Tell the repeats of independent draws from those of a table that was copied, or had its repeats removed."""
 
 import numpy as np
 
 from aebound.data.blocks import sample_rows
-from aebound.data.dependence import row_hashes
+from aebound.data.dependence import row_hashes, rows_look_dependent
 
 _MOST_ROWS = 2**16
 _HALVINGS = 5
@@ -11,6 +11,8 @@ _HALVINGS = 5
 _DUE_REPEATS = 7
 # Among this many distinct rows, chance seldom gives every count a common factor.
 _FEWEST_DISTINCT = 10
+_MOST_LONE_SHARE = 0.01
+_PROBES = 20
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -21,6 +23,26 @@ def repeats_are_not_chance(values: np.ndarray) -> bool:
     if len(counts) < len(rows):
         return len(counts) >= _FEWEST_DISTINCT and bool(np.gcd.reduce(counts) > 1)
     return _due_repeats(rows, np.zeros(len(rows), np.uint64), _HALVINGS) >= _DUE_REPEATS
+
+
+def categories_recur(values: np.ndarray, ids: np.ndarray) -> bool:
+    """Whether rows repeat as draws from a few categories do, so that new rows will repeat them too.
+
+    `ids` are equal for equal rows.
+    """
+    counts = np.bincount(ids)
+    # The share of rows that are seen once is the chance that a new row is unseen (Good, 1953).
+    if len(counts) < 2 or np.count_nonzero(counts == 1) > _MOST_LONE_SHARE * len(ids):
+        return False
+    distinct = values[np.unique(ids, return_index=True)[1]]
+    # Copies of measured rows differ from all other rows in most columns, and a category in one or two.
+    for row in distinct[sample_rows(len(distinct), _PROBES)]:
+        if np.count_nonzero(np.count_nonzero(distinct != row, axis=1) <= 2) < 2:
+            return False
+    levels = 1 + np.count_nonzero(np.diff(np.sort(distinct, axis=0), axis=0), axis=0)
+    if levels.max() > max(2, len(distinct) // 2):
+        return False
+    return not (repeats_are_not_chance(values) or rows_look_dependent(values))
 
 
 def _due_repeats(block: np.ndarray, outside: np.ndarray, halvings: int) -> float:

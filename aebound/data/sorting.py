@@ -9,17 +9,25 @@ from aebound.data.dependence import pair_count, pairs_look_alike
 _STRETCHES, _FEWEST_PAIRS_PER_STRETCH = 16, 16
 # Two successive gaps between sorted draws differ by half their sum, in the median; a clock's do not differ.
 _LEAST_UNEVENNESS = 0.25
+_LEAST_DISTINCT_SHARE = 0.9
 _ROUNDING_SHARE = 1e-10
 
 
 def merely_sorted(values: np.ndarray) -> bool:
     """Whether a sort by one column is all that makes neighbouring rows alike.
 
-    That column must be in order and no clock, and once its trend is taken out, neighbours must be unalike.
+    That column must be in order, mostly distinct and no clock, and its trend must explain the likeness.
     """
     keys = [key for key in _ordered_columns(values) if np.ptp(values[[0, -1], key].astype(np.float64))]
-    if not keys or any(_is_clock(values[:, key]) for key in keys):
+    if any(_is_clock(values[:, key]) for key in keys):
         return False
+    # Rows that tie may be one subject's, and the trend would then take out what they share.
+    keys = [key for key in keys if np.mean(values[1:, key] != values[:-1, key]) >= _LEAST_DISTINCT_SHARE]
+    return bool(keys) and trend_explains_likeness(values, keys[0])
+
+
+def trend_explains_likeness(values: np.ndarray, key: int) -> bool:
+    """Whether neighbours are unalike once the trend along `key`, which the rows follow, is taken out."""
     firsts = sample_rows(len(values) - 1, pair_count(values.shape[1]))
     pairs = values[np.stack([firsts, firsts + 1])].astype(np.float64)
     # As in the test itself. Otherwise a rare value would leave a trend in a column that has none.
@@ -27,7 +35,7 @@ def merely_sorted(values: np.ndarray) -> bool:
     stretches = np.array_split(
         pairs, np.clip(len(firsts) // _FEWEST_PAIRS_PER_STRETCH, 1, _STRETCHES), axis=1
     )
-    return not pairs_look_alike(np.concatenate([_less_trend(part, keys[0]) for part in stretches], axis=1))
+    return not pairs_look_alike(np.concatenate([_less_trend(part, key) for part in stretches], axis=1))
 
 
 def _ordered_columns(values: np.ndarray) -> np.ndarray:

@@ -28,6 +28,7 @@ class Split:
             unit lies on two sides, and standard errors are taken over units.
         kind: ``random``, ``blocks``, ``last`` or ``group``.
         independent: Whether the rows can be taken as independent draws, as a certified floor needs.
+            Never if `forward`: the earliest rows are no fair sample of all the rows.
         notes: Sentences to show beside the answer.
         forward: Whether every fold trains on earlier rows only, and the test rows are the latest.
         drifts: Whether those later rows differ from the earlier ones.
@@ -99,11 +100,11 @@ def split_rows(
         ),
         units=labels,
         kind=kind,
-        independent=not (units.dependent or units.related or many_repeats or clustered or drifting)
+        independent=not (units.dependent or units.related or many_repeats or clustered or units.forward)
         and not repeats_are_not_chance(dataset.values),
         notes=(
             *_notes(units, how, len(test)),
-            *(_copy_notes(units.copies) if many_repeats and kind != "group" else ()),
+            *(_copy_notes(units) if many_repeats and kind != "group" else ()),
         ),
         forward=units.forward,
         drifts=drifting,
@@ -169,7 +170,7 @@ def _notes(units: Units, how: str, test_units: int) -> list[str]:
         )
     elif units.kind == "group":
         source = "" if units.identifier is None else f" of {column_phrase(units.identifier)}"
-        last = ", the last ones were held out" * units.forward
+        last = ", those that start last were held out" * units.forward
         notes.append(
             f"The {count:,} groups{source} were kept whole{last}, and standard errors are over groups."
         )
@@ -188,8 +189,12 @@ def _notes(units: Units, how: str, test_units: int) -> list[str]:
     return notes
 
 
-def _copy_notes(copies: Copies) -> list[str]:
-    rows = len(copies.families)
+def _copy_notes(units: Units) -> list[str]:
+    copies, rows = units.copies, len(units.labels)
+    if units.labels.max() >= copies.count:
+        return [
+            f"The rows repeat {copies.count:,} categories, as new rows will, so they were split at random."
+        ]
     repeat = "repeat, or nearly repeat," if copies.radius else "repeat"
     notes = [f"{rows - copies.count:,} of {rows:,} rows {repeat} an earlier row; copies stay on one side."]
     if rows > 2 * copies.count:

@@ -5,14 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from aebound.data.clues import class_runs, repeating_identifiers, row_times
+from aebound.data.clues import TimeColumn, class_runs, time_columns
 from aebound.data.copies import by_first_appearance, joined, near_copies
 from aebound.data.dataset import Dataset
 from aebound.data.dependence import distinct_row_ids, rows_look_dependent
-from aebound.data.groups import find_groups
-from aebound.data.order import Order, find_order, turning_directions
+from aebound.data.groups import find_groups, repeating_identifiers
+from aebound.data.order import Order, find_order, runs_on, turning_directions
+from aebound.data.repeats import categories_recur
 from aebound.data.sketch import Sketch
 from aebound.data.sorting import merely_sorted
+from aebound.data.times import row_times
 
 MAX_HELD_OUT_ROWS = 10_000
 _BLOCKS = 100
@@ -67,7 +69,7 @@ class Units:
         dependent: Whether neighbouring rows are alike, in the file or in time.
         classes: Each row's class, if the file is sorted by class.
         identifier: The column that gave the groups, if the user named none.
-        related: Whether an identifier repeats, though the user asked for another split.
+        related: Whether an identifier repeats, though the rows are split in another way.
     """
 
     labels: np.ndarray
@@ -86,36 +88,46 @@ def find_units(dataset: Dataset, how: str, needed: int) -> Units:
     families, firsts = copies.families, _firsts(copies.families)
     dependent = rows_look_dependent(dataset.values[firsts]) or (stream is not None and stream.dependent)
 
-    identifier, groups, related = None, dataset.groups, False
-    if groups is None and how == "auto" and (found := find_groups(dataset, copies.points, needed)):
+    clocks, points = time_columns(dataset), copies.points[firsts]
+    if not dependent and (directions := turning_directions(points)) is not None:
+        dependent, points = True, directions
+    order = _order(dataset, clocks, points, firsts, dependent)
+    if order.kind == "sorted" and stream is None and merely_sorted(dataset.values):
+        # Such rows are independent draws, and only a random split keeps each side so, as floors need.
+        order, dependent = Order("none"), False
+
+    in_time = None
+    if how == "auto" and order.times is not None and order.classes is None:
+        in_time = np.argsort(order.times[families], stable=True)
+    identifier, groups = None, dataset.groups
+    identifiers = repeating_identifiers(dataset, copies.points) if groups is None else {}
+    if how == "auto" and (found := find_groups(identifiers, copies.points, in_time, needed)):
         identifier, groups = found[0], _with_copies(found[1], families)
     if groups is not None:
         groups = by_first_appearance(groups)
         starts = _firsts(groups)
         # Batches that follow each other in a log are a series too.
         serial = how == "auto" and rows_look_dependent(dataset.values[starts])
-        order = _order(dataset, copies.points[starts], starts, serial) if serial else Order("none")
+        if in_time is not None and _is_one_log(copies.points[in_time], groups[in_time]):
+            order = Order("time", np.unique(groups[in_time], return_index=True)[1])
+        else:
+            order = (
+                _order(dataset, clocks, copies.points[starts], starts, serial) if serial else Order("none")
+            )
         if order.times is not None:
             groups = _ranks(order.times)[groups]
         elif identifier is None:
             groups = np.unique(np.asarray(dataset.groups), return_inverse=True)[1]
         return Units(groups, "group", order.kind == "time", dependent or serial, copies, None, identifier)
 
-    points = copies.points[firsts]
-    if not dependent and (directions := turning_directions(points)) is not None:
-        dependent, points = True, directions
-    order = _order(dataset, points, firsts, dependent)
-    if order.kind == "sorted" and stream is None and merely_sorted(dataset.values):
-        # Such rows are independent draws, and only a random split keeps each side so, as floors need.
-        order, dependent = Order("none"), False
     kind = how if how != "auto" else {"none": "random", "sorted": "blocks", "time": "last"}[order.kind]
     if order.times is not None and not dependent:
         dependent = rows_look_dependent(points[np.argsort(order.times, stable=True)])
     if how != "auto":
-        # The user's split stands, but it makes rows of one subject no more independent.
-        related = bool(repeating_identifiers(dataset))
         order = order if order.classes is None else Order("none")
     labels = families
+    if kind == "random" and stream is None and categories_recur(dataset.values, families):
+        labels = np.arange(len(families))
     if kind != "random":
         ranks = _ranks(order.times) if kind == "last" and order.times is not None else np.arange(copies.count)
         labels = blocks_of(ranks)[families]
@@ -126,7 +138,7 @@ def find_units(dataset: Dataset, how: str, needed: int) -> Units:
                 families
             ]
     classes = order.classes[families] if order.classes is not None else None
-    return Units(labels, kind, kind == "last", dependent, copies, classes, related=related)
+    return Units(labels, kind, kind == "last", dependent, copies, classes, related=bool(identifiers))
 
 
 def blocks_of(ranks: np.ndarray) -> np.ndarray:
@@ -140,12 +152,20 @@ def block_rows(rows: int) -> int:
     return min(_MAX_BLOCK_ROWS, -(-rows // _BLOCKS))
 
 
-def _order(dataset: Dataset, points: np.ndarray, rows: np.ndarray | slice, dependent: bool) -> Order:
-    times, classes = row_times(dataset), class_runs(dataset) if dependent else None
+def _is_one_log(points: np.ndarray, groups: np.ndarray) -> bool:
+    """Whether these rows, in time order, are one series that the groups cut into stretches."""
+    unbroken = np.count_nonzero(np.diff(groups)) == groups.max()
+    return bool(unbroken) and rows_look_dependent(points) and runs_on(points, groups)
+
+
+def _order(
+    dataset: Dataset, clocks: list[TimeColumn], points: np.ndarray, rows: np.ndarray | slice, dependent: bool
+) -> Order:
+    classes = class_runs(dataset) if dependent else None
     if classes is not None:
         classes = by_first_appearance(classes[rows])
         classes = classes if 0 < classes[-1] < len(classes) / 3 else None
-    order = find_order(points, dependent, None if times is None else times[rows], classes)
+    order = find_order(points, dependent, row_times(clocks, points, rows, dependent), classes)
     if (
         dataset.stream is not None
         and order.times is not None

@@ -154,7 +154,7 @@ def find_floors(
     if not prepared.independent:
         notes.append(
             "The rows are not independent draws, so no floor can be certified from them: they depend on "
-            "each other, or repeat too often or too seldom."
+            "each other, repeat too often or too seldom, or were split by time."
         )
     if lipschitz is not None:
         found = sample.floors(sizes, lipschitz)

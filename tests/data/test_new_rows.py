@@ -52,7 +52,10 @@ def sorted_blobs(sizes, apart):
 
 @pytest.mark.parametrize(
     "originals, copies, jitter, columns",
-    [(100, 5, 1e-7, 16), (60, 4, 0.2, 30), (12, 50, 1e-6, 8), (300, 2, 1e-6, 2), (1500, 3, 0.05, 100)],
+    [
+        *[(100, 5, 1e-7, 16), (60, 4, 0.2, 30), (12, 50, 1e-6, 8), (300, 2, 1e-6, 2), (1500, 3, 0.05, 100)],
+        *[(20, 30, 0.02, 20), (40, 50, 0.01, 20), (12, 30, 0.02, 20), (30, 30, 0.05, 20)],
+    ],
 )
 def test_near_copies_are_one_unit_in_any_order_and_any_units(originals, copies, jitter, columns):
     source = shuffled(np.repeat(np.arange(originals), copies))
@@ -73,12 +76,14 @@ def test_a_few_rounded_copies_are_found():
     [
         lambda: load_digits().data,
         lambda: shuffled(sorted_blobs([100] * 9 + [20], 50)[0]),
+        lambda: shuffled(sorted_blobs([100] * 10, 30)[0]),
+        lambda: shuffled(sorted_blobs([60] * 20, 5)[0]),
         lambda: normal(3000, 1),
         lambda: np.exp(2 * normal(1000, 3)),
         lambda: np.column_stack([shuffled(np.tile(np.eye(30), (10, 1))), normal(300, 1)]),
         lambda: shuffled(np.indices((40, 5, 3)).reshape(3, -1).T),
     ],
-    ids=["digits", "clusters", "line", "tails", "categories", "grid"],
+    ids=["digits", "clusters", "ten tight clusters", "many clusters", "line", "tails", "categories", "grid"],
 )
 def test_ordinary_rows_are_neither_copies_nor_ordered(make):
     x = make()
@@ -153,7 +158,7 @@ def test_a_column_of_dates_says_which_rows_are_later(layout, order):
 def test_dates_count_only_where_they_order_the_rows():
     dates = pd.date_range("2020-01-01", periods=300)
     in_order, unrelated = (split(table(normal(300, 8), date=d)) for d in (dates, dates[shuffled(300)]))
-    assert (in_order.kind, in_order.drifts, in_order.independent) == ("last", False, True)
+    assert (in_order.kind, in_order.drifts, in_order.independent) == ("last", False, False)
     assert unrelated.kind == "random"
 
 
@@ -183,9 +188,129 @@ def test_a_file_sorted_by_a_measurement_is_no_series():
 
 
 def test_classes_that_are_each_a_series_each_give_their_last_rows():
-    rows = table(normal(600, 10).cumsum(axis=0), label=np.repeat(list("abc"), 200))
+    rows = table(normal(3, 200, 10).cumsum(axis=1).reshape(600, 10), label=np.repeat(list("abc"), 200))
     assert_array_equal(split(rows).test, np.flatnonzero(np.arange(600) % 200 >= 170))
     assert_array_equal(split(rows, how="last").test, np.arange(510, 600))
+
+
+WALK = normal(720, 20).cumsum(axis=0)
+HOURS = pd.date_range("2020-05-20", periods=720, freq="h")
+CLOCKS = {
+    "date and time": {"Date": HOURS.strftime("%Y-%m-%d"), "Time": HOURS.strftime("%H:%M:%S")},
+    "parts": {"hour": HOURS.hour, "day": HOURS.day, "month": HOURS.month, "year": HOURS.year},
+    "t": {"t": np.arange(720)},
+    "uneven t": {"t": np.abs(normal(720)).cumsum()},
+    "words": {"logged": HOURS.strftime("%a %b %d %H:%M:%S %Y")},
+}
+
+
+@pytest.mark.parametrize("name", CLOCKS)
+@pytest.mark.parametrize("order", [np.arange(720), np.arange(720)[::-1], shuffled(720)])
+def test_clocks_are_read_together_and_in_any_order(name, order):
+    rows = table(WALK, **CLOCKS[name]).iloc[order].reset_index(drop=True)
+    found = split(as_dataset(rows, ReadOptions(drop=list(CLOCKS[name]))))
+    assert sorted(order[found.test]) == list(range(612, 720))
+
+
+@pytest.mark.parametrize(
+    "beside",
+    [
+        {"hour": HOURS.hour},
+        {"day": HOURS.day},
+        {"Time": HOURS.strftime("%H:%M")},
+        {"timestamp": HOURS, "operator_id": shuffled(720) % 12},
+        {"user_id": shuffled(720) % 200},
+        {"timestamp": HOURS, "device_id": np.arange(720) % 2},
+        {"batch": np.arange(720) // 72},
+        {"batch_id": np.arange(720) // 108},
+        {"file": [f"log{row // 36}.txt" for row in range(720)]},
+        {"status": np.repeat(["ok", "warn", "fail"], 240)},
+    ],
+    ids=" ".join,
+)
+def test_other_columns_leave_a_log_its_forward_split(beside):
+    found = split(table(WALK, **beside))
+    assert found.forward and found.test.min() > found.folds[0][1].max() > found.folds[0][0].max()
+
+
+def test_an_hour_does_not_order_a_daily_cycle():
+    x = np.sin(np.arange(720)[:, None] * np.pi / 12 + np.arange(10)) + 0.02 * normal(720, 10)
+    assert split(table(x, hour=HOURS.hour)).test.min() == 612
+
+
+@pytest.mark.parametrize("by", ["date", "store_id"])
+@pytest.mark.parametrize("apart, kind", [(0, "last"), (20, "group")])
+def test_a_panel_is_split_by_what_binds_its_rows_more(by, apart, kind):
+    day, store = np.divmod(np.arange(720), 12)
+    x = WALK[day] + apart * normal(12, 20)[store] + 0.3 * normal(720, 20)
+    rows = table(x, date=HOURS[day], store_id=store).sort_values(by, kind="stable", ignore_index=True)
+    found = split(rows)
+    held, others = rows.iloc[found.test], rows.drop(found.test)
+    assert found.kind == kind
+    assert (
+        held.date.min() >= others.date.max() if kind == "last" else not {*held.store_id} & {*others.store_id}
+    )
+
+
+@pytest.mark.parametrize("order", [np.arange(400), np.argsort(np.arange(400) % 40), shuffled(400)])
+def test_subjects_are_found_under_any_name(order):
+    rows = patients().iloc[order].reset_index(drop=True)
+    rows["athlete"] = rows.pop("patient_id").map("A{}".format)
+    assert split(rows).identifier == "athlete"
+    assert not split(rows, how="random").independent
+
+
+def test_classes_measurements_and_unrelated_words_are_no_subjects():
+    x, classes = load_digits(return_X_y=True)
+    assert split(table(x, written=[f"d{each}" for each in classes])).kind == "random"
+    x = normal(600, 2) @ normal(2, 8)
+    rows = table(x, age=(40 + 10 * x[:, 0] / x[:, 0].std()).round(), town=[f"T{n % 30}" for n in range(600)])
+    assert split(as_dataset(rows, ReadOptions(drop="age"))).independent
+
+
+@pytest.mark.parametrize(
+    "name, count", [("gender_id", 2), ("class_id", 5), ("LabelID", 10), ("product_category_id", 20)]
+)
+def test_codes_of_categories_are_no_subjects(name, count):
+    x, classes = sorted_blobs([600 // count] * count, 2)
+    rows = table(x, **{name: classes})
+    assert set(classes[split(rows).folds[0][0]]) == set(classes)
+    assert split(rows.iloc[shuffled(600)].reset_index(drop=True)).kind == "random"
+
+
+def test_the_last_rows_of_sorted_draws_certify_nothing():
+    x = normal(500, 4)
+    assert not split(x[np.argsort(x[:, 0])], how="last").independent
+    assert not split(table(x, survival_time=np.sort(np.exp(normal(500))))).independent
+
+
+@pytest.mark.parametrize("per_tick", [2, 5])
+def test_a_coarse_clock_among_the_features_is_a_clock(per_tick):
+    clock = np.arange(1500) // per_tick * per_tick / 1500
+    found = split(np.column_stack([clock, clock[:, None] * [1, 2, 3] + 0.2 * normal(1500, 3)]))
+    assert (found.kind, found.independent) == ("last", False)
+
+
+def test_a_sort_by_class_is_no_reason_to_cut_subjects():
+    x, _ = sorted_blobs([200] * 3, 5)
+    who = np.arange(600) % 20
+    assert split(table(x + normal(20, 10)[who], subject=who)).identifier == "subject"
+
+
+@pytest.mark.parametrize(
+    "kinds, recur",
+    [
+        (np.eye(20), True),
+        (np.indices((2, 2)).reshape(2, 4).T, True),
+        (normal(20, 2), False),
+        (normal(20, 40) > 0, False),
+    ],
+    ids=["one-hot", "yes or no", "measured", "fingerprints"],
+)
+def test_only_categories_may_repeat_across_the_split(kinds, recur):
+    x = kinds[np.random.default_rng(0).integers(len(kinds), size=300)].astype(float)
+    found = split(x, folds=5)
+    assert (len(set(found.units)), found.independent) == (300 if recur else 20, False)
 
 
 def copied(seed):

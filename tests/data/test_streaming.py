@@ -217,6 +217,15 @@ def test_held_out_groups_are_never_served(saved):
     assert set(served) - {0} == set(np.flatnonzero(~np.isin(groups, groups[held_out(prepared)]))) - {0}
 
 
+def test_subjects_under_any_name_are_never_served(saved):
+    who = np.arange(ROWS) % 50
+    x = X + 2 * X[who]
+    table = pd.DataFrame(x, columns=list("abcd")).assign(athlete=[f"A{each}" for each in who])
+    prepared = prepare_rows(streamed(saved(table)))
+    served = numbers_of(np.concatenate(epoch(prepared)), prepared, x)
+    assert prepared.split == "group" and not set(who[served]) & set(who[held_out(prepared, x)])
+
+
 def test_a_damaged_or_changed_file_is_refused(saved):
     prepared = prepare_rows(path := saved(X))
     path.write_bytes(path.read_bytes()[:-100])

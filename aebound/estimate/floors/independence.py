@@ -5,6 +5,7 @@ import numpy as np
 from aebound.data import rows_look_dependent
 from aebound.data.repeats import repeats_are_not_chance
 from aebound.data.sorting import merely_sorted
+from aebound.data.units import Copies
 
 DEPENDENT = "the rows depend on each other"
 
@@ -15,4 +16,6 @@ def why_not_independent(rows: np.ndarray) -> str | None:
         return "the rows repeat too seldom or too evenly for draws, as in a grid or once repeats are removed"
     if rows_look_dependent(rows) and not merely_sorted(rows):
         return "neighbouring rows are alike, so they seem to depend on each other"
+    if Copies.of(rows).radius:
+        return "some rows are near-copies of others"
     return None

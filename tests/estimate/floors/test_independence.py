@@ -18,12 +18,9 @@ def by_column(rows, column=0):
 
 
 FACTORS = normal(600, 2) @ normal(2, 8, seed=1) + 0.1 * normal(600, 8, seed=2)
-CLASSES = np.random.default_rng(0).integers(5, size=600)
 SORTED = {
     "rising": by_column(FACTORS),
     "falling": by_column(FACTORS, 3)[::-1],
-    "rounded": by_column(FACTORS.round(1)),
-    "by class": by_column(np.column_stack([CLASSES, 3 * normal(5, 8)[CLASSES] + FACTORS])),
     "one column": by_column(FACTORS[:, :1]),
 }
 ARRIVALS = np.random.default_rng(0).exponential(size=600).cumsum()
@@ -31,6 +28,14 @@ NOT_DRAWS = {
     "a trend along a clock": np.arange(600)[:, None] * [1, 0.01, 0.02] + normal(600, 3) * [0, 1, 1],
     "a walk at uneven times": np.column_stack([ARRIVALS, normal(600, 5).cumsum(axis=0)]),
     "visits, sorted by age": by_column(normal(60, 8).repeat(10, axis=0) + normal(600, 8) * [0, *[0.2] * 7]),
+    "subjects, sorted by a trait": by_column(
+        normal(10, 3).repeat(200, axis=0) + normal(2000, 3) * [0, 0.3, 0.3]
+    ),
+    "a trend along a coarse clock": (np.arange(600) // 2)[:, None] * [1, 0.01, 0.02]
+    + normal(600, 3) * [0, 1, 1],
+    "shuffled near-copies": np.random.default_rng(0).permutation(
+        normal(60, 3).repeat(30, axis=0) + 1e-6 * normal(1800, 3)
+    ),
     "running totals": np.abs(FACTORS).cumsum(axis=0),
     "copied whole": np.tile(FACTORS[:30], (20, 1)),
 }
