@@ -76,8 +76,14 @@ def test_standard_errors_of_a_test_file_are_over_its_blocks_or_groups():
     assert (units(test), units(test.sort_values("load")), units(test, group="crew")) == (300, 100, 3)
 
 
-def test_categories_can_be_held_out_as_the_note_says():
-    table = pd.DataFrame(np.eye(5)[np.random.default_rng(0).integers(5, size=300)], columns=NAMES)
+def test_categories_are_on_every_side():
+    prepared = prepare_rows(np.eye(5)[np.random.default_rng(0).integers(5, size=300)])
+    assert len(np.unique(prepared.training, axis=0)) == len(np.unique(prepared.test, axis=0)) == 5
+
+
+def test_other_rows_that_recur_can_be_held_out_as_the_note_says():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(5, 5))[rng.integers(5, size=300)], columns=NAMES)
     assert "give it to --group" in prepare_rows(table).notes[-1]
     prepared = prepare_rows(read_data(table.assign(row=range(300)), ReadOptions(group="row")))
     assert len(np.unique(prepared.training, axis=0)) == len(np.unique(prepared.test, axis=0)) == 5
