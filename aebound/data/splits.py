@@ -89,7 +89,7 @@ def split_rows(
     trainings = [
         rest[rest < each.min()] if units.forward else np.setdiff1d(rest, each) for each in validations
     ]
-    drifting = units.forward and _drifts(units, (test if len(test) else validations[-1]).min())
+    drifting = units.forward and _drifts(units, int((test if len(test) else validations[-1]).min()))
     # A few repeats happen by chance. Many are copies, and would overstate the size of the sample.
     many_repeats = units.copies.radius > 0 or units.copies.count < 0.99 * len(labels)
     clustered = kind == "blocks" or (kind == "group" and len(sizes) < len(labels))

@@ -32,7 +32,7 @@ def row_times(
     columns = [column for column in columns if _may_be_clock(column, points)]
     if not columns:
         return None
-    readings = [(column,) for column in columns]
+    readings: list[tuple[TimeColumn, ...]] = [(column,) for column in columns]
     if len(columns) > 1:
         readings += [(*first, *columns[_MOST_PERMUTED:]) for first in permutations(columns[:_MOST_PERMUTED])]
     sampled = sample_rows(len(points), _SAMPLE_ROWS)
