@@ -60,7 +60,7 @@ class Curve:
         return np.clip(guesses, np.minimum(left, right), np.maximum(left, right))
 
     def margin(self, size: int) -> float:
-        """How far another seed or other rows may move a size's error from the target, 19 times in 20."""
+        """How far the luck of the rows and of training may move a size's error, 19 times in 20."""
         point, folds = self.points[size], self.folds
         rows = standard_error(point.row_errors - self.allowance, folds.units)
         luck = _TRAINING_LUCK * point.error / math.sqrt(len(folds.validation)) if point.network else 0

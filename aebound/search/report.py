@@ -74,7 +74,7 @@ class SizeReport:
         keep: The target as a share of the variance, if it was given so; `max_error` is it as an error.
         listed: Whether the user listed the sizes to choose from.
         latent_dim: The answer, chosen on validation rows. If it is None, `reason` says why.
-        latent_dim_range: Where the answer falls about 19 times in 20, with another seed or other rows.
+        latent_dim_range: Where the answer may fall, given the luck of the validation rows and of training.
         range_is_open: No size passed beyond doubt, so another run may find none in that range.
         pca_latent_dim, pca_test_latent_dim: What PCA needs on the validation rows, and on the test rows.
         best_latent_dim: The size of `model`: the answer, or else the size that came closest.
