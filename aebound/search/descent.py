@@ -43,7 +43,7 @@ def descend(curve: Curve, ladder: Ladder, sizes: Sequence[int], *, listed: bool,
         if not between:
             return
         failing = int((curve.predicted(between) > curve.max_error).sum())
-        guess = min(failing, len(between) - 1) if attempt < _GUESSES_BEFORE_BISECTING else len(between) // 2
+        guess = max(0, failing - 1) if attempt < _GUESSES_BEFORE_BISECTING else len(between) // 2
         measure(between[guess])
 
 

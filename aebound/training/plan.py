@@ -119,7 +119,9 @@ def plan_rung(architecture: Architecture, rows: int, widest: int, above: Above) 
     alone = plan_schedules(architecture, rows)[-1]
     total = _LADDER_TRAININGS * alone.steps
     if architecture.input_dim > _FEW_COLUMNS:
-        total = min(total, _MOST_LADDER_STEPS)
+        # A size between rungs is trained to settle the answer, and there are few, so it is held less tightly.
+        between = architecture.latent_dim not in rungs(architecture.latent_dim, widest)
+        total = min(total, _MOST_LADDER_STEPS * (1 + between))
     share = weight(architecture.latent_dim) / sum(map(weight, rungs(1, widest)))
     # Far below PCA's error, what is left is the optimiser's imprecision, which only a longer run removes.
     steps = min(alone.steps, math.ceil(share * total * max(1, above.gain / 5)))
