@@ -18,11 +18,17 @@ def lint(session):
 @nox.session
 def types(session):
     session.install("-e", ".", "mypy")
-    session.run("mypy")
+    session.run("mypy", "--num-workers", "auto")
 
 
 @nox.session(python=PYTHON)
 def tests(session):
     session.install("-e", ".[test,tfds]", env={"UV_COMPILE_BYTECODE": "1"})
     # A file's tests share compiled functions, so they stay in one process.
-    session.run("pytest", "-q", "-n", "auto", "--maxprocesses", "4", "--dist", "loadfile", *session.posargs)
+    workers = ("-n", "auto", "--maxprocesses", "4", "--dist", "loadfile")
+    # Compiling is most of the time, and the processes compile much the same.
+    cache = {
+        "JAX_COMPILATION_CACHE_DIR": str(Path(session.create_tmp()).resolve()),
+        "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0.05",
+    }
+    session.run("pytest", "-q", *workers, *session.posargs, env=cache)

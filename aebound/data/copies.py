@@ -72,7 +72,9 @@ def _radius_and_size(points: np.ndarray, most_dimensions: int) -> tuple[float, i
 
     # In m dimensions, chance leaves a gap of g after the j-th neighbour with probability g ** -(j m).
     near = np.minimum(np.maximum(2 * copies, 8), half)
-    growth = np.median(np.log(distances[probes, 2 * near - 1] / distances[probes, near - 1]))
+    ratios: np.ndarray = distances[probes, 2 * near - 1] / distances[probes, near - 1]
+    logs: np.ndarray = np.log(ratios)
+    growth = float(np.median(logs))
     dimension = np.clip(math.log(2) / max(growth, 1e-9), 1, most_dimensions)
     has_copies = (gap >= _GAP) & (copies * dimension * np.log(gap) > -math.log(_CHANCE))
     share_of_family = len(points) / len(gaps) / (copies + 1)

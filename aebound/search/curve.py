@@ -80,5 +80,5 @@ class Curve:
         """At sizes 0, 1, 2 and on, the least error that a model of at most that size reached."""
         errors = self.folds.pca_curve.copy()
         for size, point in self.points.items():
-            errors[size:] = np.minimum(errors[size:], point.error)
+            errors[size:].clip(max=point.error, out=errors[size:])
         return errors

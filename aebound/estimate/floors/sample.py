@@ -80,7 +80,11 @@ class Sample:
         """Every row along the leading axes."""
         axes = np.ascontiguousarray(self.leading_axes)
         points = np.empty((self.size, axes.shape[1]))
-        in_threads(lambda block: np.matmul(self.take(*block), axes, out=points[slice(*block)]), self.blocks())
+
+        def fill(block: tuple[int, int]) -> None:
+            points[slice(*block)] = self.take(*block) @ axes
+
+        in_threads(fill, self.blocks())
         return points
 
 
