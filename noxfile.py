@@ -10,9 +10,10 @@ PYTHON = Path(__file__).with_name(".python-version").read_text().strip()
 
 @nox.session
 def lint(session):
-    session.install("ruff")
+    session.install("ruff", "import-linter")
     session.run("ruff", "check", ".")
     session.run("ruff", "format", "--check", ".")
+    session.run("lint-imports", "--no-cache")
 
 
 @nox.session

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 import typer
 
+from aebound._util.spelling import spelled_as_flags
 from aebound.cli.commands import app
 from aebound.cli.compile_cache import use_compile_cache
 from aebound.errors import InputError, TrainingError
@@ -34,7 +35,8 @@ def main() -> None:
 def run(arguments: Sequence[str]) -> int:
     """Run one command, and return its exit status."""
     try:
-        status = app(list(arguments) or ["--help"], prog_name="aebound", standalone_mode=False)
+        with spelled_as_flags():
+            status = app(list(arguments) or ["--help"], prog_name="aebound", standalone_mode=False)
     except typer.TyperException as error:
         return _stop(f"Error: {error.format_message()}", _BAD_INPUT)
     except InputError as error:

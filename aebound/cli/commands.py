@@ -175,7 +175,7 @@ def floor(
                 raise InputError(f"--dim stands in for the data, so it cannot go with {name}.")
         if entropy is None:
             raise InputError("--dim needs --entropy, in nats. Without an entropy, give DATA.")
-        from aebound.search.floor_report import floors_for_entropy
+        from aebound.jobs.floors import floors_for_entropy
 
         report = floors_for_entropy(dim, entropy, latent, lipschitz, max_error=max_error)
     else:
@@ -184,7 +184,7 @@ def floor(
         data = "digits" if data is None else data
         with console.progress() as progress:
             dataset, held_out = _read(data, test, reading, progress)
-            from aebound.search.floor_report import find_floors
+            from aebound.jobs.floors import find_floors
 
             report = find_floors(
                 dataset,
@@ -258,8 +258,8 @@ def train(
     _join(coordinator, hosts, host)
     with console.progress() as progress:
         dataset, held_out = _read(data, test, reading, progress)
+        from aebound.jobs.train import train_autoencoder
         from aebound.methods import available_methods
-        from aebound.search.training_report import train_autoencoder
 
         parsing.check_option_types(available_methods()[method], method_options)
         report = train_autoencoder(
@@ -320,7 +320,7 @@ def encode(
     out = destinations.check_file(out, data, force)
     if errors and out.suffix.lower() == ".npy":
         raise InputError("--errors adds a named column, which .npy cannot hold. Write .csv or .parquet.")
-    from aebound.estimator.files import encode_file
+    from aebound.jobs.codes import encode_file
 
     views.show_written(encode_file(model, data, out, reading, width=latent, errors=errors), json)
 
@@ -340,7 +340,7 @@ def decode(
     from aebound.cli import destinations, views
 
     out = destinations.check_file(out, codes, force)
-    from aebound.estimator.files import decode_file
+    from aebound.jobs.codes import decode_file
 
     views.show_written(decode_file(model, codes, out, reading), json)
 
@@ -368,7 +368,7 @@ def _join(coordinator: str | None, hosts: int | None, host: int | None) -> None:
 
 def _read(data: str, test: str | None, reading: ReadOptions, progress: Any) -> tuple[Dataset, Dataset | None]:
     from aebound.data import read_data
-    from aebound.estimator.schema import Schema
+    from aebound.data.schema import Schema
 
     progress(f"Reading {data}", 0)
     dataset = read_data(data, reading, stream=True)

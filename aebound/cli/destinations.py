@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from aebound.data import atomic_file, check_table_path
-from aebound.data.signature import check_folder, signed_json, writing_to
+from aebound._util.files import atomic_file, check_folder, signed_json, writing_to
+from aebound.data import check_table_path
 from aebound.errors import InputError
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from aebound.estimator.autoencoder import Autoencoder
-    from aebound.search.report import SizeReport
+    from aebound.report.size import SizeReport
 
 _MODEL = "model.json"
 # Each starts with its report. `size` and `train` share their names, as each replaces the other's model.
@@ -50,7 +50,7 @@ class Results:
         model_name: str = "the model",
     ) -> str:
         """Write a run's results, and return a sentence that lists them."""
-        from aebound.search.figures import png_bytes
+        from aebound.report.figures import png_bytes
 
         files = {f"{name}.png": png_bytes(figure) for name, figure in figures.items()}
         # The report goes first and comes last, so that a folder that has one holds the results of one run.

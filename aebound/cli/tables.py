@@ -8,7 +8,7 @@ from typing import Any
 from rich import box
 from rich.table import Table
 
-from aebound.data.wording import rounded_percent
+from aebound._util.wording import rounded_percent
 
 _SHOW_ALL_UP_TO = 16
 _WORD_COLUMNS = ("kind", "its kind", "target")

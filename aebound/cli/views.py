@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Any
 from rich.console import RenderableType
 from rich.text import Text
 
+from aebound._util.files import signed_json
+from aebound._util.wording import counted, listing, rounded_percent
 from aebound.cli.console import make_console, note, printable, say
 from aebound.cli.tables import around, number, share_kept, table
-from aebound.data.signature import signed_json
-from aebound.data.wording import counted, listing, rounded_percent
 
 if TYPE_CHECKING:
-    from aebound.estimator.files import Written
-    from aebound.search.floor_report import FloorReport
-    from aebound.search.report import ColumnShare, SizeForShare, SizeReport
-    from aebound.search.training_report import TrainingReport
+    from aebound.jobs.codes import Written
+    from aebound.jobs.floors import FloorReport
+    from aebound.jobs.train import TrainingReport
+    from aebound.report.size import ColumnShare, SizeForShare, SizeReport
 
     Report = SizeReport | FloorReport | TrainingReport
 
@@ -80,7 +80,7 @@ def show_written(written: Written, as_json: bool) -> None:
 
 
 def size_view(source: str, report: SizeReport) -> View:
-    from aebound.search.report import percent
+    from aebound.report.size import percent
 
     yield from _what_was_read(source, report)
     answer, variance = report.latent_dim, report.total_variance

@@ -1,13 +1,12 @@
 """Read data from anywhere, scale it and split it. Importing this loads nothing heavier than NumPy."""
 
-from aebound.data.atomic import atomic_file, atomic_folder
 from aebound.data.dataset import Dataset
-from aebound.data.dependence import rows_look_dependent, standard_error
-from aebound.data.glitches import check_glitches
 from aebound.data.options import ReadOptions
-from aebound.data.reader import as_dataset, match_columns, read_data, read_matching, read_matching_parts
-from aebound.data.scaling import SCALES, Scaling
-from aebound.data.splits import SPLITS, Split, split_rows
+from aebound.data.read.reader import as_dataset, match_columns, read_data, read_matching, read_matching_parts
+from aebound.data.scale.glitches import check_glitches
+from aebound.data.scale.scaling import SCALES, Scaling
+from aebound.data.split.dependence import rows_look_dependent, standard_error
+from aebound.data.split.splits import SPLITS, Split, split_rows
 from aebound.data.writing import check_table_path, table_writer, write_table
 
 __all__ = [
@@ -18,8 +17,6 @@ __all__ = [
     "Scaling",
     "Split",
     "as_dataset",
-    "atomic_file",
-    "atomic_folder",
     "check_glitches",
     "check_table_path",
     "match_columns",

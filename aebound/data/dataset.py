@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from aebound.data.missing import Gaps
+from aebound._util.wording import column_phrase, positional_label, row_phrase
 from aebound.data.options import DEFAULT_OPTIONS, ReadOptions
-from aebound.data.wording import column_phrase, positional_label, row_phrase
+from aebound.data.read.missing import Gaps
 from aebound.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from aebound.data.stored import StoredRows
+    from aebound.data.stream.stored import StoredRows
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,9 +8,9 @@ from typing import IO, TYPE_CHECKING
 
 import numpy as np
 
-from aebound.data.assembly import as_text
-from aebound.data.atomic import atomic_file
-from aebound.data.wording import first_line, positional_label
+from aebound._util.files import atomic_file
+from aebound._util.wording import first_line, positional_label
+from aebound.data.read.assembly import as_text
 from aebound.errors import InputError
 
 if TYPE_CHECKING:

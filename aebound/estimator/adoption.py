@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from aebound._util.blocks import sample_rows
 from aebound.data import Dataset, Scaling
-from aebound.data.blocks import sample_rows
-from aebound.estimator.schema import Schema
+from aebound.data.schema import Schema
 from aebound.estimator.storage import Saved
 from aebound.graphs import nearest_neighbours
 from aebound.methods import make_method

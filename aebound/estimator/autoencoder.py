@@ -12,22 +12,22 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from aebound._util.arguments import require_count, require_positive
 from aebound.data import Dataset, ReadOptions, Scaling, check_glitches, split_rows
-from aebound.data.drift import DRIFT
-from aebound.data.scale_choice import ScaleChoice
-from aebound.data.windows import training_windows
+from aebound.data.prepare import fit_scaling
+from aebound.data.scale.choice import ScaleChoice
+from aebound.data.schema import UNSET, Schema
+from aebound.data.split.drift import DRIFT
+from aebound.data.stream.windows import training_windows
 from aebound.errors import InputError
 from aebound.estimator.adoption import adopted
-from aebound.estimator.arguments import require_count, require_positive
 from aebound.estimator.codes import code_names, read_codes
-from aebound.estimator.fitting import FitOptions, fit_model
 from aebound.estimator.inputs import checked, training_data
-from aebound.estimator.rows import fit_scaling
-from aebound.estimator.schema import UNSET, Schema
 from aebound.estimator.storage import Saved, read_model, write_models
 from aebound.methods import make_method
 from aebound.models import Model
 from aebound.training import Hook
+from aebound.training.fit import FitOptions, fit_model
 
 
 class Autoencoder(TransformerMixin, BaseEstimator):

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from itertools import takewhile
 from typing import Any
 
+from aebound._util.wording import counted
 from aebound.data import Dataset, ReadOptions, as_dataset, read_matching
 from aebound.data.options import DEFAULT_OPTIONS
-from aebound.data.wording import counted
 from aebound.errors import InputError
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.utils import check_array
 
 from aebound.data import Dataset, as_dataset
-from aebound.data.reader import as_given
+from aebound.data.read.reader import as_given
 from aebound.errors import InputError
 
 

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from aebound.data.signature import signed_json
-from aebound.data.wording import listing
+from aebound._util.files import signed_json
+from aebound._util.wording import listing
 from aebound.errors import InputError
 
 FORMAT_VERSION = 2

@@ -19,13 +19,13 @@ from flax.traverse_util import flatten_dict, unflatten_dict
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
-from aebound.data import Scaling, atomic_file
-from aebound.data.scaling import FITTED_SCALES
-from aebound.data.signature import check_folder, is_ours, signature, writing_to
-from aebound.data.wording import first_line
+from aebound._util.files import atomic_file, check_folder, is_ours, signature, writing_to
+from aebound._util.wording import first_line
+from aebound.data import Scaling
+from aebound.data.scale.scaling import FITTED_SCALES
+from aebound.data.schema import Schema
 from aebound.errors import InputError
 from aebound.estimator.manifest import MODEL_FILE, Manifest
-from aebound.estimator.schema import Schema
 from aebound.models import NETWORKS, Architecture, Model, build_network
 
 _PARTS = ("scaling", "rounding", "data", "orientation", "network", "training")

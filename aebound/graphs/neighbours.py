@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from aebound.data.threads import in_threads
+from aebound._util.threads import in_threads
 from aebound.errors import InputError
 from aebound.graphs.screening import screened_neighbours
 

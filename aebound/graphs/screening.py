@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from aebound.data.blocks import row_blocks
-from aebound.data.threads import in_threads
+from aebound._util.blocks import row_blocks
+from aebound._util.threads import in_threads
 
 _QUERIES_PER_BLOCK = 128
 _POINTS_PER_TILE = 2**14

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from aebound.data.blocks import sample_rows
+from aebound._util.blocks import sample_rows
 from aebound.errors import InputError
 from aebound.methods.base import Batch, Method, Net, Prepared, Stage, squared_errors
 from aebound.models import keep_first

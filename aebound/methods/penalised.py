@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from aebound.data.blocks import total_variance
+from aebound._util.blocks import total_variance
 from aebound.errors import InputError
 from aebound.graphs import geodesics, neighbour_graph
 from aebound.methods.base import Batch, Method, Net, Prepared, squared_errors

@@ -1,23 +1,5 @@
-"""Flax networks, each with an enforced latent box and a decoder that certifies its own Lipschitz constant."""
+"""PCA, and Flax networks whose decoders certify their own Lipschitz constants."""
 
-from aebound.models.architecture import NETWORKS, Architecture, sigmoid_architecture
-from aebound.models.bottleneck import OrderedBottleneck, keep_first
-from aebound.models.model import Model
-from aebound.models.networks import ResidualAutoencoder, SigmoidAutoencoder, build_network, freeze_units
-from aebound.models.proportions import in_proportion
-from aebound.models.start import initial_model
+import lazy_loader
 
-__all__ = [
-    "NETWORKS",
-    "Architecture",
-    "Model",
-    "OrderedBottleneck",
-    "ResidualAutoencoder",
-    "SigmoidAutoencoder",
-    "build_network",
-    "freeze_units",
-    "in_proportion",
-    "initial_model",
-    "keep_first",
-    "sigmoid_architecture",
-]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -5,8 +5,8 @@ import math
 import flax.linen as nn
 import jax
 
-from aebound.estimate.dense_chain import SLOPES
 from aebound.models.architecture import Architecture
+from aebound.models.dense_chain import SLOPES
 
 # Each activation with its largest slope.
 ACTIVATIONS = {

@@ -7,8 +7,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from aebound.estimate.lipschitz import lipschitz_bound
 from aebound.models.architecture import Architecture
+from aebound.models.chain_bound import lipschitz_bound
 from aebound.models.layers import ACTIVATIONS, decoder_kernels
 
 # After k squarings the norm is overestimated by at most rank ** 2 ** -(k + 2): 2% at rank 256.

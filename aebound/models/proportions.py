@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from aebound.data.blocks import sample_rows
+from aebound._util.blocks import sample_rows
 from aebound.models.model import Model
 
 _ROWS_FOR_TREND, _ROWS_FOR_SLOPE = 1024, 128

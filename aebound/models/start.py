@@ -8,10 +8,10 @@ import numpy as np
 from flax.traverse_util import flatten_dict, unflatten_dict
 
 from aebound.errors import InputError
-from aebound.estimate.pca import Pca
 from aebound.models.architecture import Architecture
 from aebound.models.model import Model, box_margin
 from aebound.models.networks import build_network
+from aebound.models.pca import Pca
 
 # The box of a free network, in units of the largest score: out of the way until it is tightened.
 _FREE_BOX = 16

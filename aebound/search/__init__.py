@@ -1,14 +1,6 @@
-"""The jobs behind the commands: find a latent size, list floors, train one model. Each returns a report."""
+"""The search for the smallest latent size that meets a target."""
 
-from aebound.lazy import lazy_exports
+from aebound.jobs import find_floors, floors_for_entropy, train_autoencoder
+from aebound.search.size import find_latent_size
 
-_HOMES = {
-    "SizeReport": "report",
-    "find_floors": "floor_report",
-    "find_latent_size": "size",
-    "floors_for_entropy": "floor_report",
-    "train_autoencoder": "training_report",
-}
-
-__all__ = list(_HOMES)
-__getattr__, __dir__ = lazy_exports(__name__, _HOMES)
+__all__ = ["find_floors", "find_latent_size", "floors_for_entropy", "train_autoencoder"]

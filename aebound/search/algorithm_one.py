@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from aebound import bounds
+from aebound._util.arguments import require_positive
 from aebound.data import Dataset, as_dataset
 from aebound.errors import InputError
-from aebound.estimate.floors import SampleFloors
-from aebound.estimator.arguments import require_positive
-from aebound.estimator.fitting import FitOptions, fit_model
+from aebound.floors.sample_floors import SampleFloors
+from aebound.jobs.sizes import sorted_sizes
 from aebound.methods import make_method
-from aebound.search.sizes import sorted_sizes
+from aebound.training.fit import FitOptions, fit_model
 
 # A latent size to a trained model, of any framework, and its validation error summed over features.
 TrainFn = Callable[[int], tuple[Any, float]]

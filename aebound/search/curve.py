@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from aebound.data import standard_error
+from aebound.jobs.target import Target
 from aebound.search.folds import Folds, Point
-from aebound.search.target import Target
 
 # The deviation of one network's error from seed to seed, as a share of it.
 _TRAINING_LUCK = 0.02

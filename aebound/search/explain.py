@@ -5,13 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from aebound.data.dependence import first_copies
-from aebound.data.wording import rounded_percent
-from aebound.estimator.rows import PreparedRows
+from aebound._util.wording import rounded_percent, size_ranges
+from aebound.data.prepare import PreparedRows
+from aebound.data.split.dependence import first_copies
+from aebound.jobs.target import Target
+from aebound.report.size import ColumnShare, SizeForShare, SizeResult
 from aebound.search.curve import Curve
-from aebound.search.report import ColumnShare, SizeForShare, SizeResult
-from aebound.search.target import Target
-from aebound.search.wording import size_ranges
 
 _TOP_COLUMNS = 5
 

@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from aebound.data.blocks import row_blocks, sample_rows
-from aebound.estimate.pca import Pca, at_size
-from aebound.estimator.rows import PreparedRows
+from aebound._util.blocks import row_blocks, sample_rows
+from aebound.data.prepare import PreparedRows
 from aebound.models import Model, in_proportion
+from aebound.models.pca import Pca, at_size
 
 _BOX_SAMPLE = 8000
 _ROUNDING = 1e-10
@@ -37,7 +37,7 @@ class Folds:
 
     def __init__(self, prepared: PreparedRows) -> None:
         self.prepared = prepared
-        self.pca = Pca.fit(prepared.training, on_all_hosts=True)
+        self.pca = Pca.fit(prepared.training)
         self.crossed = len(prepared.folds) > 1
         self.pcas = [
             Pca.fit(prepared.rows[training]) if self.crossed else self.pca for training, _ in prepared.folds

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 
-from aebound.estimator.fitting import FitOptions
 from aebound.methods.vanilla import Vanilla
 from aebound.models import Architecture, Model, initial_model
 from aebound.search.folds import Folds, Point
@@ -25,6 +24,7 @@ from aebound.training import (
     train,
     train_together,
 )
+from aebound.training.fit import FitOptions
 from aebound.training.rungs import ladder_top, path_to
 
 Progress = Callable[[str, float], None]

@@ -6,22 +6,23 @@ from pathlib import Path
 from typing import Any
 
 from aebound.data import as_dataset, standard_error
-from aebound.estimate.floors import Floor, SampleFloors
+from aebound.data.prepare import prepare_rows
 from aebound.estimator.adoption import adopted
-from aebound.estimator.fitting import FitOptions
-from aebound.estimator.rows import prepare_rows
 from aebound.evaluate.dimension import intrinsic_dimension
+from aebound.floors.results import Floor
+from aebound.floors.sample_floors import SampleFloors
+from aebound.floors.scaled import scaled_floors
+from aebound.jobs.sizes import require_trainable, sorted_sizes
+from aebound.jobs.target import Target
+from aebound.jobs.units import settle_units
+from aebound.report.size import SizeReport
 from aebound.search.curve import Curve
 from aebound.search.descent import descend
 from aebound.search.explain import given_up_columns, size_for_share, top_columns, why_none
-from aebound.search.floor_rows import scaled_floors
 from aebound.search.folds import Folds, first_size_within
 from aebound.search.ladder import Ladder, Progress
-from aebound.search.report import SizeReport
-from aebound.search.sizes import require_trainable, sorted_sizes
 from aebound.search.table import removed_rows, tested, trained_rows
-from aebound.search.target import Target
-from aebound.search.units import settle_units
+from aebound.training.fit import FitOptions
 
 _SHARES = (0.9, 0.95, 0.99, 0.999)
 

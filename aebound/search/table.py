@@ -8,12 +8,13 @@ import numpy as np
 
 from aebound.data import standard_error
 from aebound.errors import InputError
-from aebound.estimate.floors import Floor, SampleFloors
-from aebound.estimate.pca import at_size
+from aebound.floors.results import Floor
+from aebound.floors.sample_floors import SampleFloors
 from aebound.models import Model, initial_model
+from aebound.models.pca import at_size
+from aebound.report.size import SizeResult
 from aebound.search.curve import Curve
 from aebound.search.folds import Folds, Point
-from aebound.search.report import SizeResult
 from aebound.training import plan_architecture
 
 # How far a held-out error may fall below a proved floor by chance.

@@ -9,7 +9,7 @@ import jax
 import numpy as np
 from safetensors.numpy import load_file, save
 
-from aebound.data.atomic import atomic_file
+from aebound._util.files import atomic_file
 
 _SECONDS_BETWEEN_SAVES = 10
 

@@ -7,7 +7,7 @@ from functools import partial
 import jax
 import numpy as np
 
-from aebound.data.hosts import gather
+from aebound.data.stream.hosts import gather
 from aebound.errors import InputError
 from aebound.training.devices import Devices
 

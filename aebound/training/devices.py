@@ -8,7 +8,7 @@ import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from aebound.data import hosts
+from aebound.data.stream import hosts
 from aebound.training.checkpoints import from_named, named_leaves
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from aebound.data.hosts import is_writing_host
+from aebound.data.stream.hosts import is_writing_host
 from aebound.errors import TrainingError
 from aebound.methods import Method, Prepared, Stage
 from aebound.models import Model

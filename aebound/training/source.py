@@ -9,7 +9,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from aebound.data.windows import Windows
+from aebound.data.stream.windows import Windows
 from aebound.errors import InputError
 
 

@@ -20,8 +20,8 @@ from sklearn.neighbors import NearestNeighbors, kneighbors_graph
 import aebound
 from aebound import Autoencoder, evaluate, find_latent_size, graphs
 from aebound.data import write_table
-from aebound.estimate.pca import Pca
 from aebound.methods import available_methods
+from aebound.models.pca import Pca
 from experiments.benchmarks.streaming import parts
 
 LATENT = 4

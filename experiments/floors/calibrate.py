@@ -7,8 +7,7 @@ import json
 
 import numpy as np
 
-from aebound.estimate import SampleFloors
-from aebound.estimate.floors import ASSUMPTIONS
+from aebound.floors.sample_floors import ASSUMPTIONS, SampleFloors
 from experiments.common import make_parser, write_json
 from experiments.floors.catalogue import Entry, add_data_options, real_entries, synthetic_entries
 from experiments.floors.laws import Law

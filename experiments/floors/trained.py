@@ -7,7 +7,7 @@ import json
 
 import numpy as np
 
-from aebound.estimate import SampleFloors
+from aebound.floors.sample_floors import SampleFloors
 from experiments.common import make_parser, write_json
 from experiments.floors.catalogue import add_data_options, real_entries
 from experiments.floors.witnesses import Witness

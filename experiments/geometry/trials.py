@@ -6,11 +6,11 @@ from functools import cache
 import numpy as np
 from scipy.stats import rankdata
 
-from aebound.estimator.fitting import FitOptions, fit_model
 from aebound.evaluate import ManifoldDistances, chart_r2, density_kl, knn_recall
 from aebound.methods import make_method
 from aebound.methods.penalised import Penalised
 from aebound.models import Model
+from aebound.training.fit import FitOptions, fit_model
 from experiments.geometry.problems import Problem
 
 METHODS = ("blae", "spae", "tae", "diffusion-net", "grae", "cae", "ggae", "irae", "gae", "vanilla")

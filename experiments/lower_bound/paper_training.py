@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from aebound import bounds
-from aebound.data import atomic_file
+from aebound._util.files import atomic_file
 from aebound.methods import make_method
 from aebound.methods.supervised import Supervised
 from aebound.models import Architecture, initial_model, sigmoid_architecture

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from aebound.data import Scaling, synthetic
-from aebound.estimate.pca import Pca
 from aebound.evaluate import intrinsic_dimension
+from aebound.models.pca import Pca
 from experiments.common import make_parser, write_json
 from experiments.ordered import problems
 from experiments.ordered.report import write_table

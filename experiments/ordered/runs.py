@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from aebound import Autoencoder, load
-from aebound.estimate.pca import Pca
+from aebound.models.pca import Pca
 from experiments.ordered.problems import Problem
 
 BOTTLENECKS = ("default", "linear", "geometric, swept")

@@ -11,7 +11,7 @@ from aebound import InputError, search
 from aebound.cli import options, parsing
 from aebound.cli.compile_cache import drop_oldest
 from aebound.data import SCALES, SPLITS, ReadOptions
-from aebound.estimate.floors import ASSUMPTIONS
+from aebound.floors.sample_floors import ASSUMPTIONS
 from aebound.methods import available_methods
 from aebound.models import NETWORKS
 

@@ -5,9 +5,11 @@ import pandas as pd
 import pytest
 
 import aebound
-from aebound.data import limits, windows
-from aebound.estimator import files, fitting
+from aebound.data import limits
+from aebound.data.stream import windows
+from aebound.jobs import codes as files
 from aebound.training import Trained
+from aebound.training import fit as fitting
 from tests.data.large import ROWS, arc, shrink_limits
 
 X = arc()

@@ -6,11 +6,11 @@ import pytest
 from sklearn.datasets import load_digits
 
 from aebound.data import read_data
-from aebound.search.colouring import Colouring, colouring
-from aebound.search.figures import png_bytes
-from aebound.search.floor_report import floors_for_entropy
-from aebound.search.training_plots import plot_latent, plot_reconstructions
-from aebound.search.training_report import train_autoencoder
+from aebound.jobs.floors import floors_for_entropy
+from aebound.jobs.train import train_autoencoder
+from aebound.report.colouring import Colouring, colouring
+from aebound.report.figures import png_bytes
+from aebound.report.training_plots import plot_latent, plot_reconstructions
 from tests.estimator.samples import frame
 
 

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 import aebound
+from aebound._util.wording import rounded_percent
 from aebound.cli.tables import around, number, share_kept
-from aebound.data.wording import rounded_percent
-from aebound.search.report import SizeResult
+from aebound.report.size import SizeResult
 from tests.estimator.samples import EFFORT, frame
 
 SIZE = f"size data.csv --keep 90% --effort {EFFORT}"

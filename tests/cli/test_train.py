@@ -9,7 +9,8 @@ from PIL import Image
 
 import aebound
 from aebound.errors import TrainingError
-from aebound.search import history, training_report
+from aebound.jobs import history
+from aebound.jobs import train as training_report
 from aebound.training import checkpoints
 from tests.estimator.samples import EFFORT, NAMES, frame
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from aebound.data import large, limits, scan, windows
+from aebound.data import limits
+from aebound.data.stream import large, scan, windows
 
 ROWS, SAMPLE, WINDOW = 4000, 400, 512
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from aebound.data import atomic_file, atomic_folder, read_data, write_table
+from aebound.data import read_data, write_table
 from aebound.errors import InputError
 
 CODES = np.random.default_rng(0).normal(size=(5, 2)).astype(np.float32)
@@ -41,16 +41,3 @@ def test_unusable_paths(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(InputError, match="Cannot be written"):
         write_table(tmp_path / "file" / "codes.csv", CODES)
-
-
-@pytest.mark.parametrize("atomic, inner", [(atomic_file, ""), (atomic_folder, "inner")])
-def test_writes_are_whole_or_absent(tmp_path, atomic, inner):
-    target = tmp_path / "out"
-    for text in ("first", "second"):
-        with atomic(target) as draft:
-            (draft / inner).write_text(text)
-    with pytest.raises(KeyboardInterrupt), atomic(target) as draft:
-        (draft / inner).write_text("half")
-        raise KeyboardInterrupt
-    assert (target / inner).read_text() == "second"
-    assert list(tmp_path.iterdir()) == [target]

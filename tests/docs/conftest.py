@@ -1,6 +1,6 @@
 import pytest
 
-from aebound.estimator.fitting import FitOptions
+from aebound.training.fit import FitOptions
 from tests.docs.pages import MOST_EFFORT
 
 

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from aebound.errors import InputError
-from aebound.estimate.pca import Pca
 from aebound.models import Model, build_network, initial_model
 from aebound.models.lipschitz import Path, enforced_gain
+from aebound.models.pca import Pca
 from aebound.training import plan_architecture
 
 SHAPE, LATENT = (7, 9), 3

@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from aebound.estimator.rows import prepare_rows
+from aebound.data.prepare import prepare_rows
+from aebound.jobs.target import Target
 from aebound.search.curve import Curve
 from aebound.search.descent import descend
 from aebound.search.explain import size_for_share
 from aebound.search.folds import Folds, Point
-from aebound.search.target import Target
 
 WIDEST = 150
 ROWS = np.random.default_rng(0).normal(size=(2500, WIDEST)) / np.arange(1, WIDEST + 1) ** 0.7

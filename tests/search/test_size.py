@@ -7,8 +7,9 @@ from sklearn.base import clone
 
 import aebound
 from aebound import InputError, find_latent_size
-from aebound.estimate.floors import Floor, SampleFloors
-from aebound.estimator.rows import prepare_rows
+from aebound.data.prepare import prepare_rows
+from aebound.floors.results import Floor
+from aebound.floors.sample_floors import SampleFloors
 from aebound.search import ladder
 
 

@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from aebound.estimate.dense_chain import SLOPES
-from aebound.estimate.lipschitz import lipschitz_bound
+from aebound.models.chain_bound import lipschitz_bound
+from aebound.models.dense_chain import SLOPES
 
 METHODS = ["frobenius", "spectral", "eclipse", "balanced", "tightest"]
 SECTORS = [*sorted({tuple(slopes) for slopes in SLOPES.values()}), (-1.0, 1.0), (-2.0, 0.5), (0.2, 1.0)]

@@ -15,13 +15,15 @@ import jax
 import numpy as np
 
 from aebound import cli
-from aebound.data import ReadOptions, binary, read_data, stored
+from aebound.data import ReadOptions, read_data
+from aebound.data.prepare import prepare_rows
+from aebound.data.read import binary
+from aebound.data.stream import stored
 from aebound.errors import InputError
-from aebound.estimate.pca import Pca
-from aebound.estimator.rows import prepare_rows
 from aebound.methods import make_method
 from aebound.methods.vanilla import Vanilla
 from aebound.models import initial_model
+from aebound.models.pca import Pca
 from aebound.training import Devices, StreamSource, train
 from aebound.training.step import run_steps
 from tests.data.large import shrink_limits
@@ -102,7 +104,7 @@ def as_one_of_two_hosts(folder, port, host):
         read_data(folder / "gap.parquet", stream=True)
     except InputError as error:
         results["refusal"] = str(error)
-    results["variances"] = Pca.fit(np.load(folder / "x.npy"), on_all_hosts=True).variances.tolist()
+    results["variances"] = Pca.fit(np.load(folder / "x.npy")).variances.tolist()
     return results | {"tae": one_step("tae"), "addresses": own_addresses()}
 
 

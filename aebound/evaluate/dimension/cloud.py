@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from aebound.data.dependence import first_copies
-from aebound.data.threads import in_threads
+from aebound._util.threads import in_threads
+from aebound.data.split.dependence import first_copies
 from aebound.errors import InputError
 
 COMPONENTS = 64

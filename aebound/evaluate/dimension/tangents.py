@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from aebound.data.threads import in_threads
+from aebound._util.threads import in_threads
 from aebound.evaluate.dimension.cloud import map_distances
 
 _CENTRES = 96

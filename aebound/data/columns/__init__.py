@@ -1,0 +1,1 @@
+"""Which columns of a table are features, and which way round it stands."""

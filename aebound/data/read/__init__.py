@@ -1,0 +1,1 @@
+"""From a file, a folder or an object in memory to a `Dataset`."""

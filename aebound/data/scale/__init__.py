@@ -1,0 +1,1 @@
+"""The units that errors are measured in."""

@@ -1,0 +1,11 @@
+from .dimension import IntrinsicDimension as IntrinsicDimension
+from .dimension import intrinsic_dimension as intrinsic_dimension
+from .dimension import likelihood_ratio_dimension as likelihood_ratio_dimension
+from .embedding import BiLipschitzConstants as BiLipschitzConstants
+from .embedding import ManifoldDistances as ManifoldDistances
+from .embedding import bi_lipschitz_constants as bi_lipschitz_constants
+from .embedding import chart_r2 as chart_r2
+from .embedding import density_kl as density_kl
+from .embedding import knn_recall as knn_recall
+from .embedding import reconstruction_error as reconstruction_error
+from .embedding import separation as separation

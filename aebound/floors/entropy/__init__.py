@@ -1,0 +1,1 @@
+"""Estimates of differential entropy from samples."""

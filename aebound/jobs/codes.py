@@ -1,0 +1,147 @@
+"""A saved model applied to a file: rows to codes and back. Other columns travel with them as text."""
+
+import re
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from aebound._util.wording import counted, listing, rounded_percent
+from aebound.data import Dataset, ReadOptions, read_matching, table_writer
+from aebound.data.schema import UNSET
+from aebound.errors import InputError
+from aebound.estimator.autoencoder import load, share_kept
+from aebound.estimator.codes import code_names, code_width, wrong_width
+from aebound.estimator.storage import read_manifest
+
+_VALUES_DECODED_AT_ONCE = 2**23
+_CODE_NAME = re.compile(r"code_\d+")
+
+
+@dataclass(frozen=True)
+class Written:
+    """What went into a file.
+
+    Attributes:
+        columns: The number of features in a row of data.
+        ignored: The source's other columns.
+        error, kept: How well the encoded rows decode, summed over features and in scaled units.
+    """
+
+    out: str
+    rows: int
+    columns: int
+    ignored: tuple[str, ...]
+    scale: str
+    latent_dim: int
+    error: float | None
+    kept: float | None
+    notes: tuple[str, ...]
+
+    @property
+    def sentence(self) -> str:
+        rows = counted(self.rows, "row")
+        if self.kept is None:
+            return f"Wrote {rows} of {counted(self.columns, 'column')} to {self.out}."
+        return (
+            f"Wrote {rows} of {counted(self.latent_dim, 'code unit')} to {self.out}. They keep "
+            f"{rounded_percent(self.kept, 2)} of the variance, "
+            f"with an error of {self.error:.4g}, summed over features."
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def encode_file(
+    folder: Path,
+    source: Any,
+    out: Path,
+    options: ReadOptions = UNSET,
+    *,
+    width: int | None = None,
+    errors: bool = False,
+) -> Written:
+    """Write each row's code. `width` picks a size, as in `load`. `errors` adds a column ``row_error``."""
+    model = load(folder, width)
+    width = model.model_.latent_dim
+    rows, error, baseline = 0, 0.0, 0.0
+    with table_writer(out, [*code_names(width), *["row_error"] * errors]) as add_rows:
+        for data in model.read_parts(source, options):
+            if not len(data.values):
+                continue
+            codes, row_errors = model.transform(data), model.row_errors(data)
+            if errors:
+                codes = np.column_stack([codes, row_errors.astype(codes.dtype)])
+            extras = _carried(data)
+            add_rows(codes, None if extras is None else extras.rename(columns=_unlike_a_code))
+            rows += len(codes)
+            error += float(row_errors.sum())
+            baseline += model.baseline_error(data)
+    features, scale, kept = model.n_features_in_, model.scaling_.kind, share_kept(error, baseline)
+    return Written(
+        str(out), rows, features, data.ignored, scale, width, error / rows, kept, _notes(data, out)
+    )
+
+
+def decode_file(folder: Path, source: Any, out: Path, options: ReadOptions = UNSET) -> Written:
+    """Write each code's row, in the data's own units, under its own column names.
+
+    The number of code columns picks the model, as `width` does in `encode_file`.
+    """
+    manifest, width = read_manifest(folder), code_width(source, options)
+    if (size := manifest.size_for(width)) is None:
+        raise wrong_width(width, manifest.widths())
+    model, codes = load(folder, size), read_matching(source, code_names(width), width, options)
+    notes = _notes(codes, out)
+    if size != manifest.latent_dim:
+        _refuse_a_gap(codes)
+        notes += (
+            f"The codes have {counted(width, 'column')}, so the model of size {size} decoded them, not the "
+            f"default of size {manifest.latent_dim}. That is right for codes from encode --latent {width}. "
+            "If columns were dropped from wider codes, the rows are wrong: each size has its own codes.",
+        )
+    extras, step = _carried(codes), max(1, _VALUES_DECODED_AT_ONCE // model.n_features_in_)
+    with table_writer(out, model.columns_) as add_rows:
+        for start in range(0, len(codes.values), step):
+            part = slice(start, start + step)
+            add_rows(
+                model.inverse_transform(codes.values[part]), None if extras is None else extras.iloc[part]
+            )
+    if outside := int(((codes.values < 0) | (codes.values > 1)).any(axis=1).sum()):
+        notes += (f"Codes lie in [0, 1]. Clipped to it: {counted(outside, 'row')} with values outside.",)
+    rows = len(codes.values)
+    return Written(
+        str(out), rows, model.n_features_in_, codes.ignored, model.scaling_.kind, width, None, None, notes
+    )
+
+
+def _refuse_a_gap(codes: Dataset) -> None:
+    """The columns before a gap would pass for the codes of a smaller model."""
+    if later := list(filter(_CODE_NAME.fullmatch, codes.ignored)):
+        raise InputError(
+            f"The codes have {listing(later)}, but no 'code_{codes.values.shape[1]}'. "
+            "Give every column that encode wrote."
+        )
+
+
+def _unlike_a_code(name: str) -> str:
+    """A column that only shares a code's name must not be decoded as one."""
+    return f"{name} (input)" if _CODE_NAME.fullmatch(name) else name
+
+
+def _carried(data: Dataset) -> pd.DataFrame | None:
+    """The other columns and, if rows were left out, where each of the rest stood."""
+    if data.row_numbers is None:
+        return data.extras
+    return pd.concat([pd.DataFrame({"source_row": data.row_numbers}), data.extras], axis=1)
+
+
+def _notes(data: Dataset, out: Path) -> tuple[str, ...]:
+    if out.suffix.lower() != ".npy":
+        return data.notes
+    lost = [*data.ignored, *["source_row"] * (data.row_numbers is not None)]
+    left_out = f"An .npy file holds only numbers. To keep {listing(lost)}, write .csv or .parquet."
+    return (*data.notes, *[left_out] * bool(lost))

@@ -1,0 +1,68 @@
+"""The learning curve of one run. It is kept beside the checkpoints, so that a resumed run has all of it."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+
+from aebound._util.blocks import sample_rows
+from aebound._util.files import atomic_file
+from aebound.models import Model
+from aebound.training import Check
+
+# Scoring more rows at every check would be a large part of the training time.
+_ROWS_PER_CHECK = 5000
+
+
+@dataclass(frozen=True)
+class Point:
+    """The errors of the weights at one epoch, with their certified K, its floor and the monitor's status."""
+
+    epoch: float
+    train_error: float
+    validation_error: float
+    lipschitz: float
+    floor: float | None = None
+    overfitting: str | None = None
+
+
+def measure(model: Model, training: np.ndarray, validation: np.ndarray, epoch: float) -> Point:
+    errors = (float(model.row_errors(rows).mean()) for rows in (training, validation))
+    return Point(float(epoch), next(errors), next(errors), float(model.lipschitz()))
+
+
+class History:
+    """`record` is a training hook. `recipe` is whatever else the run depends on, beside its rows."""
+
+    def __init__(
+        self, training: np.ndarray, validation: np.ndarray, recipe: object, folder: Path | None
+    ) -> None:
+        self._training = training[sample_rows(len(training), _ROWS_PER_CHECK)]
+        self._validation = validation
+        self._path: Path | None = None
+        self.points: list[Point] = []
+        self._planned_epochs = 0.0
+        if folder is not None:
+            digest = hashlib.sha256(repr(recipe).encode())
+            for rows in (training, validation):
+                digest.update(np.ascontiguousarray(rows).data)
+            self._path = folder / f"{digest.hexdigest()[:32]}.json"
+            if self._path.exists():
+                self._planned_epochs, points = json.loads(self._path.read_text())
+                self.points = [Point(**point) for point in points]
+
+    def record(self, check: Check) -> None:
+        model = check.model.tightened(self._training)
+        # A run that resumes, or starts again after diverging, goes over some epochs a second time.
+        self.points = [point for point in self.points if point.epoch < check.epoch]
+        self.points.append(measure(model, self._training, self._validation, check.epoch))
+        self._planned_epochs = float(check.epoch * check.steps / check.step)
+        if self._path is not None:
+            with atomic_file(self._path) as draft:
+                draft.write_text(json.dumps([self._planned_epochs, [asdict(point) for point in self.points]]))
+
+    def epoch_at(self, share: float) -> float:
+        """The epoch at which this share of the schedule was done."""
+        return round(share * self._planned_epochs, 6)

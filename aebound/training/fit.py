@@ -1,0 +1,155 @@
+"""From scaled rows and a user's options to one trained model."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from numbers import Integral
+from pathlib import Path
+
+import numpy as np
+
+from aebound._util.arguments import require_count, require_positive
+from aebound.data.stream.windows import Windows
+from aebound.errors import InputError
+from aebound.methods import Method
+from aebound.methods.ordered import Ordered
+from aebound.methods.penalised import GraphPenalised
+from aebound.methods.vanilla import Vanilla
+from aebound.models import Architecture, Model, in_proportion, initial_model
+from aebound.models.pca import Pca
+from aebound.training import (
+    Hook,
+    RowSource,
+    Schedule,
+    StreamSource,
+    Trained,
+    plan_architecture,
+    plan_schedules,
+    train,
+    train_together,
+)
+
+# The length of each trial run that chooses the start and the regularisation.
+_TRIAL_STEPS = 1000
+
+
+@dataclass(frozen=True)
+class FitOptions:
+    """
+    Attributes:
+        lipschitz: A limit on the decoder's constant, on the unit box and in scaled units.
+        effort: Scales the length of training and, from 4 up, widens the network.
+        epochs: Sets the length of training directly. Early stopping may still end it sooner.
+    """
+
+    network: str = "dense"
+    lipschitz: float | None = None
+    effort: float = 1.0
+    epochs: int | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        require_positive("effort", self.effort)
+        if self.lipschitz is not None:
+            require_positive("lipschitz", self.lipschitz)
+        if self.epochs is not None:
+            require_count("epochs", self.epochs)
+        if not isinstance(self.seed, Integral) or not 0 <= int(self.seed) < 2**32:
+            raise InputError(f"seed must be a whole number from 0 to 2**32 - 1, not {self.seed!r}.")
+
+    def architecture(self, rows: int, feature_shape: tuple[int, ...], latent_dim: int) -> Architecture:
+        constrained = self.lipschitz is not None
+        return plan_architecture(
+            self.network, rows, feature_shape, latent_dim, effort=self.effort, constrained=constrained
+        )
+
+
+def fit_model(
+    rows: np.ndarray,
+    validation: np.ndarray,
+    feature_shape: tuple[int, ...],
+    latent_dim: int,
+    method: Method,
+    options: FitOptions,
+    *,
+    hooks: Sequence[Hook] = (),
+    checkpoints: Path | None = None,
+    windows: Windows | None = None,
+    pca: Pca | None = None,
+    row_count: int | None = None,
+) -> Trained:
+    """Train by the plan for these rows. The hooks see only the run whose model is returned.
+
+    With `windows`, `rows` are a sample that the start is fitted to, and training streams the whole file.
+    `pca` is that of `rows`, if the caller has it. `row_count` is the whole data set's, if it has more rows.
+    """
+    require_count("latent_dim", latent_dim)
+    notes: tuple[str, ...] = ()
+    if windows is not None and isinstance(method, GraphPenalised):
+        notes = (f"{method.name} needs all its rows at once, so it trained on {len(rows):,} sampled rows.",)
+        windows = None
+    source = RowSource(rows) if windows is None else StreamSource(windows)
+    architecture = options.architecture(row_count or len(rows) + len(validation), feature_shape, latent_dim)
+    prepared = method.prepare(rows, latent_dim, options.seed)
+    if pca is None and options.network != "sigmoid":
+        pca = Pca.fit(rows)
+    untrained = partial(initial_model, rows=rows, seed=options.seed, lipschitz=options.lipschitz, pca=pca)
+    start = untrained(architecture, code_radius=prepared.code_radius)
+    if options.network == "pca" and options.lipschitz is None:
+        return Trained(start.tightened(rows), None, 0.0)
+
+    run = partial(train, source=source, seed=options.seed, validation=validation)
+    # A trial can equal the final run, whose hooks would never fire if it found the trial's checkpoint.
+    trial = partial(run, checkpoints=checkpoints and checkpoints / "trials")
+    schedules = [
+        _adapt(plan, method, len(source), options) for plan in plan_schedules(architecture, len(source))
+    ]
+
+    def unfolded() -> Model:
+        wider = untrained(replace(architecture, latent_dim=latent_dim + 1)).padded
+        inputs = Ordered().prepare(rows, wider.latent_dim, options.seed)
+        weights = np.pad(Ordered().weights(latent_dim + 1), (0, wider.latent_dim - latent_dim - 1))
+        inputs = replace(inputs, context=inputs.context._replace(weights=weights))
+        ordered = trial(wider, Ordered(), schedule=_shortened(schedules[-1]), prepared=inputs)
+        return ordered.model.narrowed(latent_dim)
+
+    def score(begin: Callable[[], Model], plan: Schedule, hook: Hook) -> tuple[float, Model, Schedule]:
+        model = begin()
+        tried = trial(model, method, schedule=_shortened(plan), prepared=prepared, hooks=[hook])
+        return float(tried.model.row_errors(validation).mean()), model, plan
+
+    trials = [
+        partial(score, lambda: start, plan) for plan in (schedules[-1:] if method.geometric else schedules)
+    ]
+    if type(method) is Vanilla and _may_start_folded(architecture):
+        trials.append(partial(score, unfolded, schedules[-1]))
+    schedule = schedules[-1]
+    if len(trials) > 1:
+        _, start, schedule = min(train_together(trials, architecture), key=lambda scored: scored[0])
+    trained = run(start, method, schedule=schedule, prepared=prepared, hooks=hooks, checkpoints=checkpoints)
+    # A geometric method has already set the codes' distances.
+    model = trained.model if method.geometric else in_proportion(trained.model, rows)
+    return replace(trained, model=model.tightened(rows), notes=notes + prepared.notes + trained.notes)
+
+
+def _may_start_folded(architecture: Architecture) -> bool:
+    """A few components of a few columns can lay distant rows on each other, and training then stays there.
+
+    An ordered run with one unit more keeps those rows apart while its first units find their way round.
+    """
+    free = architecture.network == "dense" and not architecture.constrained
+    few = architecture.latent_dim <= 8 and architecture.input_dim <= 32
+    return free and few and architecture.latent_dim < architecture.components
+
+
+def _shortened(schedule: Schedule) -> Schedule:
+    return schedule.lasting(min(schedule.steps, _TRIAL_STEPS))
+
+
+def _adapt(plan: Schedule, method: Method, rows: int, options: FitOptions) -> Schedule:
+    plan = replace(plan, batch_size=min(rows, method.batch_size(rows, plan.batch_size)))
+    plan = replace(plan, learning_rate=method.learning_rate(plan.learning_rate))
+    if options.epochs is None:
+        return plan.lasting(math.ceil(options.effort * method.steps(rows, plan.steps)))
+    return plan.lasting(math.ceil(options.epochs * rows / plan.batch_size))
