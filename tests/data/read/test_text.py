@@ -257,7 +257,7 @@ def test_rs_row_numbers_need_not_be_in_order(read):
 
 
 def test_a_table_split_in_parts_keeps_its_line_numbers(tmp_path, monkeypatch):
-    monkeypatch.setattr("aebound.data.text._CHARACTERS_PER_PART", 1)
+    monkeypatch.setattr("aebound.data.read.text.delimited._CHARACTERS_PER_PART", 1)
     lines = ["a,b,c", *(f"{row}.5,1.5,2.5" for row in range(3000))]
     lines[1500] = lines[2500] = "# a remark"
     path = tmp_path / "long.csv"
