@@ -27,6 +27,11 @@ def signed_json(content: Mapping[str, Any]) -> str:
     return json.dumps({"written_by": signature(), **content}, indent=2, allow_nan=False) + "\n"
 
 
+def plain_number(value: Any) -> Any:
+    """msgspec's hook for NumPy's numbers and arrays."""
+    return value.tolist()
+
+
 def is_ours(path: Path) -> bool:
     if not path.is_file():
         return False

@@ -5,8 +5,6 @@ import shlex
 from collections.abc import Sequence
 from itertools import groupby
 
-import numpy as np
-
 _POSITIONAL = re.compile(r"column \d+")
 _MOST_DECIMALS = 5  # Of a percentage. Beyond them lies the rounding of 32-bit numbers.
 
@@ -28,6 +26,13 @@ def spellings(column: str) -> tuple[str, ...]:
 def quoted(text: str) -> str:
     """A user's text, short and on one line."""
     return repr(text if len(text) <= 40 else text[:37] + "...")
+
+
+def printable(text: str) -> str:
+    """Control characters in a user's names are spelled out, and never reach the terminal."""
+    return "".join(
+        c if c.isprintable() or c == "\u00a0" else c.encode("unicode_escape").decode() for c in text
+    )
 
 
 def column_phrase(label: str) -> str:
@@ -54,6 +59,10 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def percent(share: float) -> str:
+    return f"{100 * share:.10g}%"
+
+
 def rounded_percent(share: float, decimals: int = 1, *, short_of: float = 1.0) -> str:
     """A share, with more decimals where rounding would make it seem to reach `short_of`."""
     for places in range(decimals, _MOST_DECIMALS + 1):
@@ -62,7 +71,7 @@ def rounded_percent(share: float, decimals: int = 1, *, short_of: float = 1.0) -
     return f">{100 * short_of - 10**-_MOST_DECIMALS:.{_MOST_DECIMALS}f}%"
 
 
-def exact(value: np.generic) -> str:
+def exact(value: object) -> str:
     """A number with the digits that read back as the same number."""
     return str(value).removesuffix(".0")
 

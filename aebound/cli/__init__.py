@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import typer
 
 from aebound._util.spelling import spelled_as_flags
+from aebound._util.wording import printable
 from aebound.cli.commands import app
 from aebound.cli.compile_cache import use_compile_cache
 from aebound.errors import InputError, TrainingError
@@ -51,7 +52,5 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def _stop(message: str, status: int) -> int:
-    from aebound.cli.console import printable
-
     print(printable(" ".join(message.splitlines())), file=sys.stderr)
     return status

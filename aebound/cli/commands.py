@@ -1,17 +1,18 @@
 """The five commands. Each checks its arguments and `--out`, reads its data, and only then loads JAX."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from importlib.metadata import version
+from typing import Annotated, Any
 
 import typer
 from typer.core import TyperCommand, TyperGroup
 
+import aebound
+from aebound import jobs
+from aebound.cli import console, destinations, parsing
 from aebound.cli import options as o
-from aebound.cli import parsing
-from aebound.cli.options import option, reads_data
+from aebound.cli.options import option
 from aebound.errors import InputError
-
-if TYPE_CHECKING:
-    from aebound.data import Dataset, ReadOptions
+from aebound.methods import method_names
 
 
 def _as_flag(help_option: Any) -> Any:
@@ -39,15 +40,13 @@ app = typer.Typer(
 
 def _print_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
         print("aebound", version("aebound"))
         raise typer.Exit
 
 
 @app.callback()
 def overview(
-    version: Annotated[
+    show_version: Annotated[
         bool, typer.Option("--version", metavar=o.FLAG, callback=_print_version, help="Show the version.")
     ] = False,
 ) -> None:
@@ -55,7 +54,7 @@ def overview(
 
 
 @app.command(cls=_Command)
-@reads_data
+@o.with_groups
 def size(
     data: o.Data = "digits",
     *,
@@ -68,20 +67,10 @@ def size(
     out: o.OutFolder = None,
     force: o.Force = False,
     json: o.Json = False,
-    network: o.Network = "dense",
-    effort: o.Effort = 1.0,
-    lipschitz: o.EnforcedLipschitz = None,
-    entropy: o.Entropy = None,
-    assume: o.Assume = None,
-    test: o.Test = None,
-    scale: o.Scale = None,
-    split: o.Split = "auto",
-    keep_outliers: o.KeepOutliers = False,
-    seed: o.Seed = 0,
-    coordinator: o.Coordinator = None,
-    hosts: o.Hosts = None,
-    host: o.Host = None,
-    reading: ReadOptions,
+    fitting: o.Group,
+    rows: o.Group,
+    cluster: o.Group,
+    reading: o.Group,
 ) -> None:
     """Find the smallest latent size that meets a target.
 
@@ -89,44 +78,33 @@ def size(
 
     --out writes the report, a plot and every measured size's model.
     """
-    from aebound.cli import console, destinations, views
-
-    _check_agreement(keep=keep, max_error=max_error, entropy=entropy, scale=scale)
-    folder = destinations.Results.checked(None if host else out, destinations.WITH_MODEL, force)
-    _join(coordinator, hosts, host)
+    jobs.Target.of(keep, max_error)
+    jobs.check_entropy_units(rows["entropy"], rows["scale"])
+    folder = destinations.Results.checked(None if cluster["host"] else out, destinations.WITH_MODEL, force)
+    _join(**cluster)
     with console.progress() as progress:
-        dataset, held_out = _read(data, test, reading, progress)
-        from aebound.search.size import find_latent_size
-
-        report = find_latent_size(
+        dataset = _read(data, rows, reading, progress)
+        report = aebound.find_latent_size(
             dataset,
             keep,
             max_error=max_error,
             latent_dims=latent,
-            lipschitz=lipschitz,
-            entropy=entropy,
-            assume=assume,
-            test=held_out,
-            scale=scale,
-            network=network,
-            effort=effort,
             answer_only=answer_only,
-            split=split,
-            keep_outliers=keep_outliers,
-            seed=seed,
             progress=progress,
-            checkpoints=None if folder is None else folder.checkpoints,
+            checkpoints=folder and folder.checkpoints,
+            **fitting,
+            **rows,
         )
-    if host:
+    if cluster["host"]:
         return
-    with views.showing(views.size_view(data, report), report, json) as closing:
+    with console.showing(report, data, json) as closing:
         if folder is not None:
-            models = report if report.best_latent_dim else None
-            closing.append(folder.write(report.to_dict(), {"sizes": report.plot()}, models, "the models"))
+            save = report.save if report.best_latent_dim else None
+            closing.append(folder.write(report.to_dict(), {"sizes": report.plot()}, save, "the models"))
 
 
 @app.command(cls=_Command)
-@reads_data
+@o.with_groups
 def floor(
     data: Annotated[
         str | None, typer.Argument(metavar="DATA", help=f"{o.DATA_HELP} By default, digits.")
@@ -148,151 +126,107 @@ def floor(
             o.FLOORS, "D", "With --entropy, in place of DATA: the number of features.", parser=parsing.count
         ),
     ] = None,
-    entropy: o.Entropy = None,
-    assume: o.Assume = None,
-    test: o.Test = None,
-    scale: o.Scale = None,
-    split: o.Split = "auto",
-    keep_outliers: o.KeepOutliers = False,
-    seed: o.Seed = 0,
-    reading: ReadOptions,
+    rows: o.Group,
+    reading: o.Group,
 ) -> None:
     """Show the error that no autoencoder goes below, without training.
 
     --lipschitz gives each size's floor. --keep or --max-error gives the least K that could reach that target.
     """
-    from aebound.cli import console, destinations, views
-
-    _check_agreement(keep=keep, max_error=max_error, entropy=entropy, scale=scale)
-    if lipschitz is None and keep is None and max_error is None:
-        raise InputError(
-            "Give --lipschitz for the floors at that K, or --keep or --max-error for the least K."
-        )
+    entropy = rows["entropy"]
+    jobs.floor_target(lipschitz, keep, max_error)
+    jobs.check_entropy_units(entropy, rows["scale"])
     folder = destinations.Results.checked(out, destinations.FLOORS, force)
     if dim is not None:
-        for name, given in {"DATA": data, "--keep": keep, "--assume": assume, "--test": test}.items():
+        for name, given in {
+            "DATA": data,
+            "--keep": keep,
+            "--assume": rows["assume"],
+            "--test": rows["test"],
+        }.items():
             if given is not None:
                 raise InputError(f"--dim stands in for the data, so it cannot go with {name}.")
         if entropy is None:
             raise InputError("--dim needs --entropy, in nats. Without an entropy, give DATA.")
-        from aebound.jobs.floors import floors_for_entropy
 
-        report = floors_for_entropy(dim, entropy, latent, lipschitz, max_error=max_error)
+        report = jobs.floors_for_entropy(dim, entropy, latent, lipschitz, max_error=max_error)
     else:
         if data is None and entropy is not None:
             raise InputError("--entropy needs the DATA that it describes, or --dim.")
         data = "digits" if data is None else data
         with console.progress() as progress:
-            dataset, held_out = _read(data, test, reading, progress)
-            from aebound.jobs.floors import find_floors
-
-            report = find_floors(
-                dataset,
-                latent,
-                lipschitz,
-                keep=keep,
-                max_error=max_error,
-                entropy=entropy,
-                assume=assume,
-                test=held_out,
-                scale=scale,
-                split=split,
-                keep_outliers=keep_outliers,
-                seed=seed,
-                progress=progress,
+            dataset = _read(data, rows, reading, progress)
+            report = jobs.find_floors(
+                dataset, latent, lipschitz, keep=keep, max_error=max_error, progress=progress, **rows
             )
-    with views.showing(views.floor_view(data, report), report, json) as closing:
+    with console.showing(report, data, json) as closing:
         if folder is not None:
             closing.append(folder.write(report.to_dict(), {"floors": report.plot()}))
 
 
 @app.command(cls=_Command)
-@reads_data
+@o.with_groups
 def train(
     data: o.Data,
     *,
     latent: Annotated[int, option(o.TRAINING, "L", "The latent size.", parser=parsing.count)],
     method: Annotated[
-        str, option(o.TRAINING, "NAME", f"{', '.join(parsing.method_names())}.", parser=parsing.method_name)
+        str, option(o.TRAINING, "NAME", f"{', '.join(method_names())}.", parser=parsing.method_name)
     ] = "vanilla",
     assignments: Annotated[
         list[str] | None,
         option(o.TRAINING, "NAME=VALUE", "One of the method's options. Repeat for more.", "--option"),
     ] = None,
-    network: o.Network = "dense",
-    effort: o.Effort = 1.0,
     epochs: Annotated[
         int | None,
         option(o.TRAINING, "N", "The most epochs. By default it suits the data.", parser=parsing.count),
     ] = None,
-    lipschitz: o.EnforcedLipschitz = None,
     out: o.OutFolder = None,
     color: Annotated[
         str | None, option(o.OUTPUT, "COLUMN", "Colour the latent picture by this column.")
     ] = None,
     force: o.Force = False,
     json: o.Json = False,
-    entropy: o.Entropy = None,
-    assume: o.Assume = None,
-    test: o.Test = None,
-    scale: o.Scale = None,
-    split: o.Split = "auto",
-    keep_outliers: o.KeepOutliers = False,
-    seed: o.Seed = 0,
-    coordinator: o.Coordinator = None,
-    hosts: o.Hosts = None,
-    host: o.Host = None,
-    reading: ReadOptions,
+    fitting: o.Group,
+    rows: o.Group,
+    cluster: o.Group,
+    reading: o.Group,
 ) -> None:
     """Train an autoencoder of one latent size.
 
     --out writes the model, the report, the learning curve, the latent space and any images' reconstructions.
     """
-    from aebound.cli import console, destinations, views
-
-    _check_agreement(entropy=entropy, scale=scale)
+    jobs.check_entropy_units(rows["entropy"], rows["scale"])
     method_options = parsing.method_options(assignments or ())
     if color is not None and out is None:
         raise InputError("--color is for the picture that --out writes. Give --out too.")
-    folder = destinations.Results.checked(None if host else out, destinations.WITH_MODEL, force)
-    _join(coordinator, hosts, host)
+    folder = destinations.Results.checked(None if cluster["host"] else out, destinations.WITH_MODEL, force)
+    _join(**cluster)
     with console.progress() as progress:
-        dataset, held_out = _read(data, test, reading, progress)
-        from aebound.jobs.train import train_autoencoder
-        from aebound.methods import available_methods
-
-        parsing.check_option_types(available_methods()[method], method_options)
-        report = train_autoencoder(
+        dataset = _read(data, rows, reading, progress)
+        report = jobs.train_autoencoder(
             dataset,
             latent,
             method=method,
             method_options=method_options or None,
-            lipschitz=lipschitz,
-            entropy=entropy,
-            assume=assume,
-            test=held_out,
-            scale=scale,
-            network=network,
-            effort=effort,
             epochs=epochs,
-            split=split,
-            keep_outliers=keep_outliers,
             color=color,
-            seed=seed,
             progress=progress,
-            checkpoints=None if folder is None else folder.checkpoints,
+            checkpoints=folder and folder.checkpoints,
+            **fitting,
+            **rows,
         )
-    if host:
+    if cluster["host"]:
         return
-    with views.showing(views.training_view(data, report), report, json) as closing:
+    with console.showing(report, data, json) as closing:
         if folder is None:
             closing.append("The model was not saved. To keep it, give --out DIR.")
         else:
-            closing.append(folder.write(report.to_dict(), report.plots(), report.model))
+            closing.append(folder.write(report.to_dict(), report.plots(), report.save))
 
 
 @app.command(cls=_Command)
-@reads_data
+@o.with_groups
 def encode(
     model: o.ModelFolder,
     data: o.Data,
@@ -309,24 +243,21 @@ def encode(
     ] = False,
     force: o.Force = False,
     json: o.Json = False,
-    reading: ReadOptions,
+    reading: o.Group,
 ) -> None:
     """Turn rows into codes, with a saved model.
 
     The rows keep their order, and the columns that the model does not use are copied beside the codes.
     """
-    from aebound.cli import destinations, views
-
     out = destinations.check_file(out, data, force)
     if errors and out.suffix.lower() == ".npy":
         raise InputError("--errors adds a named column, which .npy cannot hold. Write .csv or .parquet.")
-    from aebound.jobs.codes import encode_file
-
-    views.show_written(encode_file(model, data, out, reading, width=latent, errors=errors), json)
+    options = aebound.ReadOptions(**reading)
+    console.show(jobs.encode_file(model, data, out, options, width=latent, errors=errors), data, json)
 
 
 @app.command(cls=_Command)
-@reads_data
+@o.with_groups
 def decode(
     model: o.ModelFolder,
     codes: Annotated[str, typer.Argument(metavar="CODES", help="A file of codes, as encode writes them.")],
@@ -334,26 +265,12 @@ def decode(
     out: o.OutFile,
     force: o.Force = False,
     json: o.Json = False,
-    reading: ReadOptions,
+    reading: o.Group,
 ) -> None:
     """Turn codes back into rows, in the data's own units and columns."""
-    from aebound.cli import destinations, views
-
     out = destinations.check_file(out, codes, force)
-    from aebound.jobs.codes import decode_file
-
-    views.show_written(decode_file(model, codes, out, reading), json)
-
-
-def _check_agreement(
-    *, entropy: float | None, scale: str | None, keep: float | None = None, max_error: float | None = None
-) -> None:
-    if keep is not None and max_error is not None:
-        raise InputError("Give --keep or --max-error, not both.")
-    if entropy is not None and scale not in (None, "none"):
-        raise InputError(
-            f"--entropy describes the data as it is given, so it cannot go with --scale {scale}."
-        )
+    options = aebound.ReadOptions(**reading)
+    console.show(jobs.decode_file(model, codes, out, options), codes, json)
 
 
 def _join(coordinator: str | None, hosts: int | None, host: int | None) -> None:
@@ -361,16 +278,13 @@ def _join(coordinator: str | None, hosts: int | None, host: int | None) -> None:
         return
     if coordinator is None or hosts is None or host is None:
         raise InputError("--coordinator, --hosts and --host go together. Give all three, or none.")
-    from aebound.training import join_hosts
-
-    join_hosts(coordinator, hosts, host)
+    aebound.training.join_hosts(coordinator, hosts, host)
 
 
-def _read(data: str, test: str | None, reading: ReadOptions, progress: Any) -> tuple[Dataset, Dataset | None]:
-    from aebound.data import read_data
-    from aebound.data.schema import Schema
-
+def _read(data: str, rows: o.Group, reading: o.Group, progress: Any) -> aebound.data.Dataset:
+    """Any test rows replace their path in `rows`, so that a bad file stops the run early."""
     progress(f"Reading {data}", 0)
-    dataset = read_data(data, reading, stream=True)
-    held_out = None if test is None else Schema.of(dataset).read_held_out(test)
-    return dataset, held_out
+    dataset = aebound.read_data(data, aebound.ReadOptions(**reading), stream=True)
+    if rows["test"] is not None:
+        rows["test"] = aebound.data.Schema.of(dataset).read_held_out(rows["test"])
+    return dataset

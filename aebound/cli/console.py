@@ -1,18 +1,20 @@
 """The two streams. Results go to standard output; progress and notes go to standard error."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from typing import TYPE_CHECKING
 
 from rich.console import Console
+from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
 from rich.text import Text
 
+from aebound._util.files import signed_json
+from aebound._util.wording import printable
 
-def printable(text: str) -> str:
-    """Control characters in a user's names are spelled out, and never reach the terminal."""
-    return "".join(
-        c if c.isprintable() or c == "\u00a0" else c.encode("unicode_escape").decode() for c in text
-    )
+if TYPE_CHECKING:
+    from aebound.report.reports import Report
 
 
 def make_console(*, stderr: bool = False) -> Console:
@@ -26,8 +28,31 @@ def say(message: str) -> None:
     make_console(stderr=True).print(printable(message))
 
 
-def note(message: str) -> None:
-    make_console(stderr=True).print(Text.assemble(("Note: ", "yellow"), printable(message)))
+@contextmanager
+def showing(report: Report, source: str | None, as_json: bool) -> Iterator[list[str]]:
+    """Show a report after the block, and then the closing lines that the block has added.
+
+    Files are written in the block, so a closed pipe cannot lose them, nor a full disk the answer.
+    """
+    closing: list[str] = []
+    try:
+        yield closing
+    finally:
+        show(report, source, as_json)
+    for line in closing:
+        say(line)
+
+
+def show(report: Report, source: str | None, as_json: bool) -> None:
+    console, tables = make_console(), [] if as_json else list(report.tables(source))
+    for part in tables:
+        console.print(part, crop=False)
+    for note in report.notes:
+        make_console(stderr=True).print(Text.assemble(("Note: ", "yellow"), printable(note)))
+    if as_json:
+        sys.stdout.write(signed_json(report.to_dict()))
+    else:
+        console.print(Text("\n" * bool(tables and report.notes) + printable(report.sentence), "bold"))
 
 
 @contextmanager
@@ -47,8 +72,6 @@ def progress() -> Iterator[Callable[[str, float], None]]:
 
         yield print_step
         return
-
-    from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
 
     columns = (
         SpinnerColumn(),

@@ -1,20 +1,19 @@
 """Where `--out` points: checked before the work, and written file by file, each whole or not at all."""
 
 import shutil
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import aebound
+from aebound import estimator
 from aebound._util.files import atomic_file, check_folder, signed_json, writing_to
-from aebound.data import check_table_path
 from aebound.errors import InputError
+from aebound.report import plots
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-    from aebound.estimator.autoencoder import Autoencoder
-    from aebound.report.size import SizeReport
 
 _MODEL = "model.json"
 # Each starts with its report. `size` and `train` share their names, as each replaces the other's model.
@@ -46,13 +45,11 @@ class Results:
         self,
         report: Mapping[str, Any],
         figures: Mapping[str, Figure],
-        model: Autoencoder | SizeReport | None = None,
+        save: Callable[..., None] | None = None,
         model_name: str = "the model",
     ) -> str:
         """Write a run's results, and return a sentence that lists them."""
-        from aebound.report.figures import png_bytes
-
-        files = {f"{name}.png": png_bytes(figure) for name, figure in figures.items()}
+        files = {f"{name}.png": plots.png_bytes(figure) for name, figure in figures.items()}
         # The report goes first and comes last, so that a folder that has one holds the results of one run.
         files[self.names[0]] = signed_json(report).encode()
         self._check()  # Files may have appeared during a long run.
@@ -60,18 +57,16 @@ class Results:
             for name in self.names:
                 if name != _MODEL:
                     (self.path / name).unlink(missing_ok=True)
-            if model is not None:
-                model.save(self.path, overwrite=True)
+            if save is not None:
+                save(self.path, overwrite=True)
             elif _MODEL in self.names:
-                from aebound.estimator.storage import remove_model
-
-                remove_model(self.path)
+                estimator.remove_model(self.path)
             for name, content in files.items():
                 with atomic_file(self.path / name) as draft:
                     draft.write_bytes(content)
         if _MODEL in self.names:
             shutil.rmtree(self.checkpoints, ignore_errors=True)
-        written = [*[model_name] * (model is not None), *files]
+        written = [*[model_name] * (save is not None), *files]
         return f"Wrote {', '.join(written[:-1])} and {written[-1]} to {self.path}"
 
     def _check(self) -> None:
@@ -86,7 +81,7 @@ def check_file(path: Path, source: str, force: bool) -> Path:
     """The path of a table that may be written."""
     path, read = path.expanduser(), Path(source).expanduser()
     with writing_to(path):
-        check_table_path(path)
+        aebound.data.check_table_path(path)
         check_folder(path.parent, ())
         if path.exists() and read.exists() and path.samefile(read):
             raise InputError(f"{path} is the file being read. Give another --out.")

@@ -5,17 +5,16 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from decimal import Decimal
-from pathlib import Path
-from typing import Any, get_args, get_type_hints
+from typing import Any
 
 from typer import BadParameter
 
 from aebound.errors import InputError
+from aebound.methods import method_names
 
 _LARGEST_SIZE = 1_000_000
 _SIZES = re.compile(r"(\d{1,12})(?:\s*-\s*(\d{1,12}))?", re.ASCII)
 _WORDS = {"true": True, "yes": True, "false": False, "no": False, "none": None}
-_METHOD_NAME = re.compile(r'^    name(?::.*)? = "(.+)"', re.MULTILINE)
 
 
 def finite(text: str) -> float:
@@ -63,12 +62,6 @@ def sizes(text: str) -> list[int]:
     return sorted(found)
 
 
-def method_names() -> list[str]:
-    """Read from the methods' source, since importing them would load JAX."""
-    files = (Path(__file__).parents[1] / "methods").glob("*.py")
-    return sorted(name for file in files for name in _METHOD_NAME.findall(file.read_text("utf-8")))
-
-
 def method_name(text: str) -> str:
     if text not in method_names():
         raise BadParameter(f"{text!r} is not one of {', '.join(method_names())}.")
@@ -83,16 +76,6 @@ def method_options(assignments: Sequence[str]) -> dict[str, Any]:
             raise InputError(f"--option takes NAME=VALUE, such as weight=0.5, not {assignment!r}.")
         options[name.strip().replace("-", "_")] = _value(text.strip())
     return options
-
-
-def check_option_types(method: type, options: dict[str, Any]) -> None:
-    hints = get_type_hints(method)
-    for name in options.keys() & hints.keys():
-        allowed = get_args(hints[name]) or (hints[name],)
-        kinds = {bool: "true or false", int: "a whole number", float: "a number", str: "a word"}
-        found = float if type(options[name]) is int and float in allowed else type(options[name])
-        if allowed[0] in kinds and found not in allowed:
-            raise InputError(f"--option {name} must be {kinds[allowed[0]]}, not {options[name]!r}.")
 
 
 def _whole(text: str, least: int, most: int) -> int:

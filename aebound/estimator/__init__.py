@@ -1,1 +1,5 @@
-"""`Autoencoder`, and its saved form."""
+"""`Autoencoder`, and its saved form. Saving loads no scikit-learn."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

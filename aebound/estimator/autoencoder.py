@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -13,25 +12,22 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from aebound._util.arguments import require_count, require_positive
-from aebound.data import Dataset, ReadOptions, Scaling, check_glitches, split_rows
-from aebound.data.prepare import fit_scaling
+from aebound.data import Dataset, ReadOptions
+from aebound.data.prepare import RowOptions, prepare_rows
 from aebound.data.scale.choice import ScaleChoice
-from aebound.data.schema import UNSET, Schema
+from aebound.data.schema import UNSET
 from aebound.data.split.drift import DRIFT
-from aebound.data.stream.windows import training_windows
 from aebound.errors import InputError
-from aebound.estimator.adoption import adopted
 from aebound.estimator.codes import code_names, read_codes
-from aebound.estimator.inputs import checked, training_data
-from aebound.estimator.storage import Saved, read_model, write_models
-from aebound.methods import make_method
-from aebound.models import Model
+from aebound.estimator.fitted import Recipe, Saved
+from aebound.estimator.inputs import check_feature_names, checked, training_data
+from aebound.estimator.storage import read_model, write_models
 from aebound.training import Hook
-from aebound.training.fit import FitOptions, fit_model
+from aebound.training.fit import FitOptions
 
 
 class Autoencoder(TransformerMixin, BaseEstimator):
-    """An autoencoder whose codes lie in [0, 1]^l and whose decoder has a certified Lipschitz constant.
+    """An autoencoder whose codes lie in [0, 1]^l and whose decoder has a proved Lipschitz bound.
 
     Rows may be an array, a DataFrame (matched by column name after `fit`), or anything that `read_data`
     reads. Errors are squared, summed over features, and in scaled units.
@@ -50,7 +46,7 @@ class Autoencoder(TransformerMixin, BaseEstimator):
         keep_outliers: Train even where a single value or row dominates the variance.
 
     Attributes:
-        lipschitz_: A certified constant of the decoder, from the unit box to scaled units.
+        lipschitz_: A proved bound on the decoder's constant, from the unit box to scaled units.
         distance_scale_: For a geometric method, the distance in scaled data for each unit of distance
             between neighbouring codes. None for other methods.
         ordered_: Whether the first units alone make a code.
@@ -103,39 +99,30 @@ class Autoencoder(TransformerMixin, BaseEstimator):
             hooks: Each is called with a `Check` about twenty times during training.
             checkpoints: A folder in which the same call, made again, resumes.
         """
-        require_count("latent_dim", self.latent_dim)
-        options = FitOptions(self.network, self.lipschitz, self.effort, self.epochs, self.seed)
-        method = make_method(self.method, self.method_options)
-        data = training_data(X)
-        given = None if validation is None else Schema.of(data).read_held_out(checked(validation))
-        if given is None:
-            split = split_rows(data, seed=self.seed, how=self.split, test_share=0)
-            scaling, scale_notes = self._fit_scaling(data, split.folds[0][0], given)
-            data = data.filled_with(scaling.mean)
-            training, held_out = (data.values[side] for side in split.folds[0])
-            notes = (*data.notes, *split.notes, *[DRIFT] * split.drifts)
-        else:
-            split, notes = None, data.notes
-            scaling, scale_notes = self._fit_scaling(data, slice(None), given)
-            data, given = data.filled_with(scaling.mean), given.filled_with(scaling.mean)
-            training, held_out = data.values, given.values
-        trained = fit_model(
-            scaling.apply(training),
-            scaling.apply(held_out),
-            data.feature_shape,
-            int(self.latent_dim),
-            method,
-            options,
-            hooks=hooks,
-            checkpoints=None if checkpoints is None else Path(checkpoints),
-            windows=training_windows(data, scaling, split, given),
-            row_count=data.row_count,
+        named_scale = None if self.scale == "auto" else self.scale
+        recipe = Recipe(
+            self.latent_dim,
+            FitOptions(self.network, self.lipschitz, self.effort, self.epochs, self.seed),
+            RowOptions(named_scale, self.split, self.keep_outliers, self.seed),
+            self.method,
+            self.method_options,
         )
-        return self.adopt(trained.model, scaling, data, (*notes, *scale_notes, *trained.notes))
-
-    def adopt(self, model: Model, scaling: Scaling, data: Dataset, notes: Sequence[str] = ()) -> Autoencoder:
-        """Become fitted with a model that was trained elsewhere on rows of `data`."""
-        return self._become(adopted(model, scaling, data, notes, **self.get_params()))
+        data, fixed_units = training_data(X), self.lipschitz is not None
+        rows = prepare_rows(
+            data,
+            recipe.rows,
+            scale=ScaleChoice.of(data, named_scale, network=self.network, fixed_units=fixed_units),
+            validation=None if validation is None else checked(validation),
+            set_test_aside=False,
+        )
+        trained = recipe.fit(
+            rows, hooks=hooks, checkpoints=None if checkpoints is None else Path(checkpoints)
+        )
+        notes = [*rows.notes, *[DRIFT] * rows.drifts]
+        if fixed_units and named_scale is None:
+            notes.append(f"The scaling is {rows.scaling.kind}, since {rows.scale.why}.")
+        saved = recipe.saved(trained.model, rows, (*notes, *trained.notes))
+        return self._become(saved.with_parameters(scale=self.scale))
 
     def transform(self, X: Any) -> np.ndarray:
         """Each row's code, in [0, 1]^l."""
@@ -173,8 +160,7 @@ class Autoencoder(TransformerMixin, BaseEstimator):
     def narrowed(self, width: int) -> Autoencoder:
         """An ordered model cut to its first `width` units: a fitted model with its own `lipschitz_`."""
         width = self._checked_width(width)
-        saved = self._saved.narrowed(width)
-        return type(self)(**saved.parameters)._become(saved)
+        return restored(self._saved.narrowed(width))
 
     def least_widths(self, X: Any, max_error: float) -> np.ndarray:
         """For each row, the fewest units of an ordered model that meet `max_error`; 0 where none do."""
@@ -185,8 +171,10 @@ class Autoencoder(TransformerMixin, BaseEstimator):
         return np.where(met.any(axis=0), met.argmax(axis=0) + 1, 0)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """``code_0``, ``code_1`` and so on, whatever the input's names are."""
+        """``code_0``, ``code_1`` and so on. `input_features` must be columns that `transform` takes."""
         check_is_fitted(self)
+        if input_features is not None:
+            check_feature_names(self._saved.schema, input_features)
         return np.array(code_names(self.model_.latent_dim), dtype=object)
 
     def read(self, source: Any, options: ReadOptions = UNSET) -> Dataset:
@@ -205,7 +193,7 @@ class Autoencoder(TransformerMixin, BaseEstimator):
         Earlier models are replaced only with `overwrite`, and then every size that the folder held goes.
         """
         check_is_fitted(self)
-        write_models(Path(path).expanduser(), [self._saved], self.model_.latent_dim, overwrite=overwrite)
+        write_models(path, [self._saved], self.model_.latent_dim, overwrite=overwrite)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -213,24 +201,16 @@ class Autoencoder(TransformerMixin, BaseEstimator):
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
 
-    def _fit_scaling(
-        self, data: Dataset, training: np.ndarray | slice, given: Dataset | None
-    ) -> tuple[Scaling, tuple[str, ...]]:
-        """The scaling, and a note if `lipschitz` kept "auto" from judging the rows."""
-        named, fixed_units = None if self.scale == "auto" else self.scale, self.lipschitz is not None
-        scale = ScaleChoice.of(data, named, network=self.network, fixed_units=fixed_units)
-        kind = scale.settled(data, np.arange(len(data.values))[training]).kind
-        if not self.keep_outliers:
-            for rows in filter(None, (data, given)):
-                check_glitches(rows, kind)
-        note = f"The scaling is {kind}, since lipschitz is in its units unless a scale is named."
-        return fit_scaling(data, training, kind), (note,) if fixed_units and named is None else ()
-
     def _become(self, saved: Saved) -> Autoencoder:
         schema = saved.schema
         self.lipschitz_ = saved.model.lipschitz()
-        self._saved, self.model_, self.scaling_, self.notes_ = saved, saved.model, saved.scaling, saved.notes
-        self.ordered_, self.distance_scale_ = saved.ordered, saved.distance_scale
+        self._saved, self.model_, self.scaling_, self.notes_ = (
+            saved,
+            saved.model,
+            saved.scaling,
+            saved.training.notes,
+        )
+        self.ordered_, self.distance_scale_ = saved.training.ordered, saved.training.distance_scale
         self.columns_, self.ignored_, self.feature_shape_ = (
             schema.columns,
             schema.ignored,
@@ -304,7 +284,6 @@ def load(path: str | Path, latent_dim: int | None = None) -> Autoencoder:
 
 def restored(saved: Saved) -> Autoencoder:
     """The fitted estimator. Arguments that `saved` lacks have their defaults."""
-    parameters = {
-        name: saved.parameters.get(name, usual) for name, usual in Autoencoder().get_params().items()
-    }
-    return Autoencoder(**parameters)._become(replace(saved, parameters=parameters))
+    known = Autoencoder().get_params()
+    parameters = {name: saved.training.parameters.get(name, usual) for name, usual in known.items()}
+    return Autoencoder(**parameters)._become(saved.with_parameters(**parameters))

@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_array
 
+from aebound._util.wording import listing
 from aebound.data import Dataset, as_dataset
 from aebound.data.read.reader import as_given
+from aebound.data.schema import Schema
 from aebound.errors import InputError
 
 
@@ -42,6 +44,16 @@ def checked(x: Any, *, least_rows: int = 1) -> Any:
         if reason.endswith(":"):  # The lines that follow print the whole input.
             reason = f"{reason[:-1]}. Give rows of features, as an array or a DataFrame."
         raise InputError(reason) from error
+
+
+def check_feature_names(schema: Schema, input_features: Any) -> None:
+    given, count = [str(name) for name in input_features], len(schema.means)
+    if schema.named and (absent := sorted(set(schema.columns or ()) - set(given))):
+        raise InputError(f"input_features is not equal to feature_names_in_: it lacks {listing(absent)}.")
+    if not schema.named and len(given) not in (count, count + len(schema.ignored)):
+        raise InputError(
+            f"input_features should have length equal to the number of features, {count}, not {len(given)}."
+        )
 
 
 def _has_names(x: Any) -> bool:

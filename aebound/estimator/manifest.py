@@ -4,80 +4,114 @@ The format grows by new parts, never by new fields in the existing ones. A reade
 does not know, unless a model's `needs` says that the model would give wrong results without them.
 """
 
-import json
-from collections.abc import Collection
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from typing import Annotated, Any
 
-import numpy as np
+import msgspec
 
-from aebound._util.files import signed_json
+from aebound._util.files import plain_number, signed_json
 from aebound._util.wording import listing
 from aebound.errors import InputError
+from aebound.models.architecture import Architecture
 
 FORMAT_VERSION = 2
 MODEL_FILE = "model.json"
 _FORMAT = "aebound-model"
 
 
-@dataclass
-class Manifest:
-    """
+@dataclass(frozen=True)
+class Training:
+    """How a model came to be.
+
     Attributes:
-        latent_dim: The size of the default model.
-        parts: The parts that all sizes share.
-        models: For each size, its ``weights_sha256``, its ``needs`` and its own ``parts``.
-        version: The format that the folder was written in.
-        ordered: The sizes whose models can be narrowed.
+        parameters: The estimator's arguments when it was fitted.
+        method: The method's name and all its options. A record only: using a model needs no method.
+        ordered: Whether the model can be narrowed.
     """
+
+    parameters: dict[str, Any]
+    method: dict[str, Any]
+    ordered: bool
+    distance_scale: float | None
+    notes: tuple[str, ...]
+
+
+class Scale(msgspec.Struct):
+    kind: str
+
+
+class Data(msgspec.Struct):
+    feature_shape: tuple[int, ...]
+    reading: dict[str, Any]
+    ignored: tuple[str, ...]
+    columns: tuple[str, ...] | None
+
+
+class Parts(msgspec.Struct):
+    """The parts that this release knows. The last two matter only by being there."""
+
+    scaling: Scale
+    data: Data
+    network: Architecture
+    training: Training
+    rounding: dict[str, Any] | None = None
+    orientation: dict[str, Any] | None = None
+
+
+class Entry(msgspec.Struct):
+    """One size. It cannot be used without the parts that it `needs`."""
+
+    weights_sha256: Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{64}$")]
+    needs: list[str]
+    parts: dict[str, Any]
+
+
+class Manifest(msgspec.Struct):
+    """`latent_dim` is the size of the default model, and `parts` are those that all sizes share."""
 
     latent_dim: int
     parts: dict[str, Any]
-    models: dict[int, dict[str, Any]]
-    version: int = FORMAT_VERSION
-    ordered: list[int] = field(init=False)
+    models: dict[int, Entry]
+    format_version: int = FORMAT_VERSION
 
     def __post_init__(self) -> None:
         if self.latent_dim not in self.models:
             raise ValueError(f"the default size, {self.latent_dim!r}, is not among the models")
-        self.ordered = [size for size, model in self.models.items() if model["parts"]["training"]["ordered"]]
 
     @classmethod
     def from_json(cls, text: bytes) -> Manifest:
-        content = json.loads(text)
+        content = msgspec.json.decode(text)
         if not isinstance(content, dict) or content.get("format") != _FORMAT:
             raise InputError(f"Its {MODEL_FILE} is not an aebound model.")
-        if (version := content["format_version"]) > FORMAT_VERSION:
+        if (version := msgspec.convert(content["format_version"], int)) > FORMAT_VERSION:
             raise InputError(
                 f"The model has format {version}, from a newer aebound; this one reads formats up to "
                 f"{FORMAT_VERSION}. Upgrade aebound."
             )
-        if version == 1:
-            content = _from_format_1(content)
-        models = {int(size): model for size, model in content["models"].items()}
-        return cls(content["latent_dim"], content["parts"], models, version)
+        return msgspec.convert(
+            content | _from_format_1(content) if version == 1 else content, cls, str_keys=True
+        )
 
     def to_json(self) -> str:
-        content = {
-            "format": _FORMAT,
-            "format_version": FORMAT_VERSION,
-            "latent_dim": self.latent_dim,
-            "parts": self.parts,
-            "models": dict(sorted(self.models.items())),
-        }
         # Arguments may be NumPy numbers, as a grid search passes them.
-        return signed_json(json.loads(json.dumps(content, default=lambda value: np.asarray(value).tolist())))
+        content = msgspec.to_builtins(self, str_keys=True, enc_hook=plain_number)
+        return signed_json({"format": _FORMAT, "format_version": self.format_version, **content})
 
-    def parts_of(self, size: int, known: Collection[str]) -> dict[str, Any]:
-        """The shared parts and this size's own, for a reader that understands the `known` ones."""
-        model = self.models[size]
-        if unknown := [name for name in model["needs"] if name not in known]:
+    def parts_of(self, size: int) -> Parts:
+        """The shared parts and this size's own."""
+        entry = self.models[size]
+        if unknown := [name for name in entry.needs if name not in Parts.__struct_fields__]:
             raise InputError(f"The model needs {listing(unknown)}, from a newer aebound. Upgrade aebound.")
-        return {**self.parts, **model["parts"]}
+        return msgspec.convert(self.parts | entry.parts, Parts)
+
+    @property
+    def ordered(self) -> list[int]:
+        """The sizes whose models can be narrowed."""
+        return [size for size, entry in self.models.items() if entry.parts["training"]["ordered"]]
 
     def array_name(self, stored: str) -> str:
         """An array's name starts with that of its part. Format 1 left it out for the network's."""
-        bare = self.version == 1 and not stored.startswith(("scaling/", "data/"))
+        bare = self.format_version == 1 and not stored.startswith(("scaling/", "data/"))
         return f"network/{stored}" if bare else stored
 
     def size_for(self, width: int) -> int | None:
@@ -106,4 +140,5 @@ def _from_format_1(old: dict[str, Any]) -> dict[str, Any]:
     training = {name: old[name] for name in ("parameters", "method", "ordered", "distance_scale", "notes")}
     own = {"network": network, "training": training}
     model = {"weights_sha256": old["weights_sha256"], "needs": [*shared, *own], "parts": own}
-    return {"latent_dim": network["latent_dim"], "parts": shared, "models": {network["latent_dim"]: model}}
+    size = network["latent_dim"]
+    return {"latent_dim": size, "parts": shared, "models": {str(size): model}}

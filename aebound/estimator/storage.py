@@ -6,16 +6,15 @@ the new ones in a single step, whatever else the folder holds.
 
 import hashlib
 import math
-import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
 from flax.traverse_util import flatten_dict, unflatten_dict
+from msgspec.structs import asdict
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
@@ -25,52 +24,30 @@ from aebound.data import Scaling
 from aebound.data.scale.scaling import FITTED_SCALES
 from aebound.data.schema import Schema
 from aebound.errors import InputError
-from aebound.estimator.manifest import MODEL_FILE, Manifest
+from aebound.estimator.fitted import Saved
+from aebound.estimator.manifest import MODEL_FILE, Entry, Manifest, Parts
 from aebound.models import NETWORKS, Architecture, Model, build_network
 
-_PARTS = ("scaling", "rounding", "data", "orientation", "network", "training")
 _DATA_ARRAYS = ("scaling/offset", "scaling/span", "data/means")
 _ROUNDING = "rounding/reach"
 
 
-@dataclass(frozen=True, eq=False)
-class Saved:
-    """All that a fitted `Autoencoder` holds.
-
-    Attributes:
-        parameters: The estimator's arguments when it was fitted.
-        method: The method's name and all its options. A record only: using a model needs no method.
-    """
-
-    model: Model
-    scaling: Scaling
-    schema: Schema
-    parameters: dict[str, Any]
-    method: dict[str, Any]
-    ordered: bool
-    distance_scale: float | None
-    notes: tuple[str, ...]
-
-    def narrowed(self, width: int) -> Saved:
-        parameters = {**self.parameters, "latent_dim": width}
-        return replace(self, model=self.model.narrowed(width), parameters=parameters)
-
-
-def write_models(folder: Path, models: Sequence[Saved], latent_dim: int, *, overwrite: bool) -> None:
+def write_models(path: str | Path, models: Sequence[Saved], latent_dim: int, *, overwrite: bool) -> None:
     """Save models of different sizes, with one scaling and schema, in place of all that the folder held.
 
     `latent_dim` is the size that is read by default.
     """
+    folder = Path(path).expanduser()
     check_folder(folder, [MODEL_FILE])
     if (folder / MODEL_FILE).exists() and not overwrite:
         raise InputError(f"{folder} already holds a model. Pass overwrite=True to replace it.")
     files, entries, shared = {}, {}, _shared_parts(models[0])
-    for saved in models:
+    for saved in sorted(models, key=lambda saved: saved.model.latent_dim):
         weights = _weights(saved)
         checksum = hashlib.sha256(weights).hexdigest()
         files[_weights_file(checksum)] = weights
-        own = _own_parts(saved)
-        entries[saved.model.latent_dim] = {"weights_sha256": checksum, "needs": [*shared, *own], "parts": own}
+        own = {"network": saved.model.architecture, "training": saved.training}
+        entries[saved.model.latent_dim] = Entry(checksum, [*shared, *own], own)
     if len(entries) < len(models) or any(_shared_parts(saved) != shared for saved in models):
         raise ValueError("The models of one folder must differ in size, and share their scaling and schema.")
     files[MODEL_FILE] = Manifest(latent_dim, shared, entries).to_json().encode()
@@ -95,7 +72,9 @@ def read_manifest(folder: Path) -> Manifest:
             f"{folder}: {found}. Give the folder that --out or Autoencoder.save wrote a model to."
         )
     with _reading(folder):
-        return Manifest.from_json((folder / MODEL_FILE).read_bytes())
+        manifest = Manifest.from_json((folder / MODEL_FILE).read_bytes())
+        manifest.widths()  # Every size must say whether it is ordered.
+        return manifest
 
 
 def read_model(folder: Path, latent_dim: int | None = None) -> Saved:
@@ -105,8 +84,8 @@ def read_model(folder: Path, latent_dim: int | None = None) -> Saved:
     with _reading(folder):
         if (size := manifest.size_for(width)) is None:
             raise _no_such_size(manifest, width)
-        parts = manifest.parts_of(size, _PARTS)
-        stored = _read_weights(folder, manifest.models[size]["weights_sha256"])
+        parts = manifest.parts_of(size)
+        stored = _read_weights(folder, manifest.models[size].weights_sha256)
         saved = _assembled(parts, {manifest.array_name(name): array for name, array in stored.items()})
         if saved.model.latent_dim != size:
             raise ValueError(f"it lists a model of size {saved.model.latent_dim} under {size}")
@@ -147,17 +126,6 @@ def _shared_parts(saved: Saved) -> dict[str, Any]:
     return parts
 
 
-def _own_parts(saved: Saved) -> dict[str, Any]:
-    training = {
-        "parameters": saved.parameters,
-        "method": saved.method,
-        "ordered": saved.ordered,
-        "distance_scale": saved.distance_scale,
-        "notes": saved.notes,
-    }
-    return {"network": asdict(saved.model.architecture), "training": training}
-
-
 def _weights(saved: Saved) -> bytes:
     arrays = flatten_dict({"network": saved.model.variables}, sep="/")
     arrays.update(
@@ -178,31 +146,20 @@ def _read_weights(folder: Path, checksum: str) -> dict[str, np.ndarray]:
     return load(weights)
 
 
-def _assembled(parts: dict[str, Any], arrays: dict[str, np.ndarray]) -> Saved:
-    arrays = {name: array for name, array in arrays.items() if name.partition("/")[0] in _PARTS}
-    shape: dict[str, Any] = {
-        key: tuple(v) if isinstance(v, list) else v for key, v in parts["network"].items()
-    }
-    architecture = Architecture(**shape)
-    _check_shapes(architecture, arrays)
-
+def _assembled(parts: Parts, arrays: dict[str, np.ndarray]) -> Saved:
+    arrays = {name: array for name, array in arrays.items() if name.split("/")[0] in Parts.__struct_fields__}
+    _check_shapes(parts.network, arrays)
     offset, span, means = (arrays[name] for name in _DATA_ARRAYS)
-    if (scale := parts["scaling"]["kind"]) not in FITTED_SCALES:
+    scale, shape = parts.scaling.kind, parts.data.feature_shape
+    if scale not in FITTED_SCALES:
         raise ValueError(f"there is no scale {scale!r}")
-    feature_shape = tuple(parts["data"]["feature_shape"])
-    if math.prod(feature_shape) != len(means):
-        raise ValueError(f"it gives rows the shape {feature_shape} for {len(means):,} features")
-    training = parts["training"]
-    distance_scale = training["distance_scale"]
+    if math.prod(shape) != len(means):
+        raise ValueError(f"it gives rows the shape {shape} for {len(means):,} features")
     return Saved(
-        model=Model(architecture, unflatten_dict(arrays, sep="/")["network"]),
-        scaling=Scaling(scale, offset, span, means, arrays.get(_ROUNDING)),
-        schema=Schema.from_dict(parts["data"], feature_shape, means, transposed="orientation" in parts),
-        parameters=dict(training["parameters"]),
-        method=dict(training["method"]),
-        ordered=bool(training["ordered"]),
-        distance_scale=None if distance_scale is None else float(distance_scale),
-        notes=tuple(training["notes"]),
+        Model(parts.network, unflatten_dict(arrays, sep="/")["network"]),
+        Scaling(scale, offset, span, means, arrays.get(_ROUNDING)),
+        Schema.from_dict(asdict(parts.data), shape, means, transposed=parts.orientation is not None),
+        parts.training,
     )
 
 
@@ -223,8 +180,6 @@ def _check_shapes(architecture: Architecture, arrays: dict[str, np.ndarray]) -> 
 
 
 def _weights_file(checksum: str) -> str:
-    if not re.fullmatch("[0-9a-f]{64}", checksum):
-        raise ValueError("weights_sha256 is not a checksum")
     return f"weights-{checksum[:12]}.safetensors"
 
 

@@ -1,4 +1,4 @@
-"""What the commands other than `size` do. Each job returns a report."""
+"""What the commands other than `size` do, and what all of them share. Each job returns a report."""
 
 import lazy_loader
 

@@ -1,58 +1,24 @@
 """A saved model applied to a file: rows to codes and back. Other columns travel with them as text."""
 
 import re
-from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from aebound._util.wording import counted, listing, rounded_percent
+from aebound._util.spelling import option
+from aebound._util.wording import counted, listing
 from aebound.data import Dataset, ReadOptions, read_matching, table_writer
 from aebound.data.schema import UNSET
 from aebound.errors import InputError
 from aebound.estimator.autoencoder import load, share_kept
 from aebound.estimator.codes import code_names, code_width, wrong_width
 from aebound.estimator.storage import read_manifest
+from aebound.report.reports import Written
 
 _VALUES_DECODED_AT_ONCE = 2**23
 _CODE_NAME = re.compile(r"code_\d+")
-
-
-@dataclass(frozen=True)
-class Written:
-    """What went into a file.
-
-    Attributes:
-        columns: The number of features in a row of data.
-        ignored: The source's other columns.
-        error, kept: How well the encoded rows decode, summed over features and in scaled units.
-    """
-
-    out: str
-    rows: int
-    columns: int
-    ignored: tuple[str, ...]
-    scale: str
-    latent_dim: int
-    error: float | None
-    kept: float | None
-    notes: tuple[str, ...]
-
-    @property
-    def sentence(self) -> str:
-        rows = counted(self.rows, "row")
-        if self.kept is None:
-            return f"Wrote {rows} of {counted(self.columns, 'column')} to {self.out}."
-        return (
-            f"Wrote {rows} of {counted(self.latent_dim, 'code unit')} to {self.out}. They keep "
-            f"{rounded_percent(self.kept, 2)} of the variance, "
-            f"with an error of {self.error:.4g}, summed over features."
-        )
-
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
 
 
 def encode_file(
@@ -100,7 +66,8 @@ def decode_file(folder: Path, source: Any, out: Path, options: ReadOptions = UNS
         _refuse_a_gap(codes)
         notes += (
             f"The codes have {counted(width, 'column')}, so the model of size {size} decoded them, not the "
-            f"default of size {manifest.latent_dim}. That is right for codes from encode --latent {width}. "
+            f"default of size {manifest.latent_dim}. That is right for codes that were encoded with "
+            f"{option('latent_dim', width)}. "
             "If columns were dropped from wider codes, the rows are wrong: each size has its own codes.",
         )
     extras, step = _carried(codes), max(1, _VALUES_DECODED_AT_ONCE // model.n_features_in_)

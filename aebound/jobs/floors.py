@@ -2,117 +2,28 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from aebound._util.arguments import require_count, require_positive
+from aebound._util.arguments import require_count
 from aebound._util.blocks import total_variance
 from aebound._util.wording import size_ranges
 from aebound.data import as_dataset
-from aebound.data.prepare import prepare_rows
+from aebound.data.prepare import RowOptions
 from aebound.errors import InputError
 from aebound.floors.least import least_constants
+from aebound.floors.policy import ruling_out
 from aebound.floors.results import Floor, FloorSet
 from aebound.floors.scaled import scaled_floors
-from aebound.jobs.sizes import sorted_sizes
-from aebound.jobs.target import Target
-from aebound.jobs.units import settle_units
-from aebound.report.plain import plain_fields
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from aebound.jobs.request import floor_target, sorted_sizes
+from aebound.jobs.rows import AS_GIVEN, rows_and_entropy, what_was_read
+from aebound.report.findings import FloorResult
+from aebound.report.reports import FloorReport
 
 # The least K is sought from about 1e-30 to 1e30, to ten digits.
 _LIPSCHITZ_REACH, _BISECTIONS = math.exp(69), 40
-
-
-@dataclass(frozen=True)
-class FloorResult:
-    """One latent size. The floors need a K, and the least K needs a target; otherwise they are None.
-
-    Attributes:
-        floor: The largest floor of any kind for decoders of at most `lipschitz`.
-        sound_floor: The largest that is proved or certified.
-        paper_floor: The lower-bound paper's F*, given for a dimension and an entropy.
-        ruled_out: Whether `sound_floor` is above the target.
-        least_lipschitz: Below this constant, a floor of `least_lipschitz_kind` is above the target.
-            0 if the floors exclude no decoder.
-    """
-
-    latent_dim: int
-    lipschitz: float | None = None
-    floor: float | None = None
-    floor_kind: str | None = None
-    floor_method: str | None = None
-    sound_floor: float | None = None
-    sound_floor_kind: str | None = None
-    paper_floor: float | None = None
-    ruled_out: bool | None = None
-    least_lipschitz: float | None = None
-    least_lipschitz_kind: str | None = None
-
-
-@dataclass(frozen=True)
-class FloorReport:
-    """Floors on the error, summed over features, in scaled units. Without data, `rows` is None."""
-
-    rows: int | None
-    columns: int
-    ignored: tuple[str, ...]
-    scale: str
-    scale_reason: str
-    total_variance: float | None
-    entropy: float | None
-    lipschitz: float | None
-    keep: float | None
-    max_error: float | None
-    sizes: tuple[FloorResult, ...] = field(repr=False)
-    notes: tuple[str, ...]
-
-    @property
-    def sentence(self) -> str:
-        """What the floors say, in plain words."""
-        first = self.sizes[0]
-        if self.lipschitz is None:
-            if not first.least_lipschitz:
-                return f"The floors exclude no decoder from an error of {self.max_error:.4g} at these sizes."
-            hedge = "probably " if first.least_lipschitz_kind == "estimated" else ""
-            return (
-                f"To reach an error of {self.max_error:.4g} at latent size {first.latent_dim}, a decoder "
-                f"{hedge}needs K of at least {first.least_lipschitz:.3g} ({first.least_lipschitz_kind})."
-            )
-        limit = f"With K at most {self.lipschitz:g}"
-        if self.max_error is not None:
-            return f"{limit}, {self._against_target(self.max_error)}"
-        if not first.floor:
-            return f"{limit}, no error can be shown to be unavoidable at these sizes."
-        hedge = "probably " if first.floor_kind == "estimated" else ""
-        return (
-            f"{limit}, {hedge}no autoencoder of latent size {first.latent_dim} has an error below "
-            f"{first.floor:.4g} ({first.floor_kind})."
-        )
-
-    def _against_target(self, target: float) -> str:
-        out = [size.latent_dim for size in self.sizes if size.ruled_out]
-        doubted = [
-            size.latent_dim for size in self.sizes if not size.ruled_out and (size.floor or 0) > target
-        ]
-        goal = f"an error of {target:.4g}"
-        if len(out) == len(self.sizes):
-            return f"none of these sizes can reach {goal}."
-        answer = f"{size_ranges(out)} cannot reach {goal}." if out else f"no size is ruled out for {goal}."
-        return answer + (f" Estimated floors also speak against {size_ranges(doubted)}." if doubted else "")
-
-    def to_dict(self) -> dict[str, Any]:
-        return plain_fields(self)
-
-    def plot(self) -> Figure:
-        """The floors, the least K, or both, against the size."""
-        from aebound.report.floor_plot import plot_floors
-
-        return plot_floors(self)
 
 
 def find_floors(
@@ -136,14 +47,18 @@ def find_floors(
     With `lipschitz`, each size gets its floor. With `keep` or `max_error`, it gets the least K that could
     reach that target. The sizes default to the powers of two below the number of features.
     """
-    target = _target(lipschitz, keep, max_error)
+    target = floor_target(lipschitz, keep, max_error)
     data = as_dataset(x, stream=True)
     sizes = _sizes(latent_dims, data.values.shape[1])
-    fixed_units = max_error is not None or lipschitz is not None
-    units, entropy = settle_units(data, scale, entropy, fixed_units=fixed_units)
     if progress is not None:
         progress("Computing floors", 0)
-    prepared = prepare_rows(data, test=test, scale=units, split=split, keep_outliers=keep_outliers, seed=seed)
+    prepared, entropy = rows_and_entropy(
+        data,
+        RowOptions(scale, split, keep_outliers, seed),
+        test=test,
+        entropy=entropy,
+        fixed_units=max_error is not None or lipschitz is not None,
+    )
     variance = total_variance(prepared.own_rows)
     sample, caveats = scaled_floors(
         prepared, use_test=test is None, entropy=entropy, assume=assume, seed=seed
@@ -166,11 +81,7 @@ def find_floors(
             for result, least in zip(results, sample.least_lipschitz(sizes, max_error), strict=True)
         ]
     return FloorReport(
-        rows=data.row_count,
-        columns=data.values.shape[1],
-        ignored=data.ignored,
-        scale=prepared.scaling.kind,
-        scale_reason=prepared.scale.why,
+        **what_was_read(prepared),
         total_variance=variance,
         entropy=entropy,
         lipschitz=lipschitz,
@@ -194,7 +105,7 @@ def floors_for_entropy(
 
     from aebound import bounds
 
-    _target(lipschitz, None, max_error)
+    floor_target(lipschitz, None, max_error)
     require_count("input_dim", input_dim)
     if not math.isfinite(entropy):
         raise InputError(f"entropy must be a finite number of nats, not {entropy}.")
@@ -241,20 +152,20 @@ def floors_for_entropy(
             replace(result, least_lipschitz=value, least_lipschitz_kind="proved")
             for result, value in zip(results, least, strict=True)
         ]
-    why = "the entropy describes the data as it is given"
     return FloorReport(
-        None, input_dim, (), "none", why, None, entropy, lipschitz, None, max_error, (*results,), (*notes,)
+        rows=None,
+        columns=input_dim,
+        ignored=(),
+        scale=AS_GIVEN.kind,
+        scale_reason=AS_GIVEN.why,
+        total_variance=None,
+        entropy=entropy,
+        lipschitz=lipschitz,
+        keep=None,
+        max_error=max_error,
+        sizes=tuple(results),
+        notes=tuple(notes),
     )
-
-
-def _target(lipschitz: float | None, keep: float | None, max_error: float | None) -> Target | None:
-    if lipschitz is not None:
-        require_positive("lipschitz", lipschitz)
-    if keep is not None or max_error is not None:
-        return Target.of(keep, max_error)
-    if lipschitz is None:
-        raise InputError("Give lipschitz for the floors at that K, or keep or max_error for the least K.")
-    return None
 
 
 def _sizes(latent_dims: Iterable[int] | None, input_dim: int) -> list[int]:
@@ -273,7 +184,7 @@ def _result(floors: FloorSet, max_error: float | None) -> FloorResult:
         floor_method=best.method,
         sound_floor=None if sound is None else sound.value,
         sound_floor_kind=None if sound is None else sound.kind,
-        ruled_out=None if max_error is None else sound is not None and sound.value > max_error,
+        ruled_out=None if max_error is None else ruling_out(floors, max_error) is not None,
     )
 
 

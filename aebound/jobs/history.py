@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -10,27 +10,16 @@ import numpy as np
 from aebound._util.blocks import sample_rows
 from aebound._util.files import atomic_file
 from aebound.models import Model
+from aebound.report.findings import EpochResult
 from aebound.training import Check
 
 # Scoring more rows at every check would be a large part of the training time.
 _ROWS_PER_CHECK = 5000
 
 
-@dataclass(frozen=True)
-class Point:
-    """The errors of the weights at one epoch, with their certified K, its floor and the monitor's status."""
-
-    epoch: float
-    train_error: float
-    validation_error: float
-    lipschitz: float
-    floor: float | None = None
-    overfitting: str | None = None
-
-
-def measure(model: Model, training: np.ndarray, validation: np.ndarray, epoch: float) -> Point:
+def measure(model: Model, training: np.ndarray, validation: np.ndarray, epoch: float) -> EpochResult:
     errors = (float(model.row_errors(rows).mean()) for rows in (training, validation))
-    return Point(float(epoch), next(errors), next(errors), float(model.lipschitz()))
+    return EpochResult(float(epoch), next(errors), next(errors), float(model.lipschitz()))
 
 
 class History:
@@ -42,7 +31,7 @@ class History:
         self._training = training[sample_rows(len(training), _ROWS_PER_CHECK)]
         self._validation = validation
         self._path: Path | None = None
-        self.points: list[Point] = []
+        self.points: list[EpochResult] = []
         self._planned_epochs = 0.0
         if folder is not None:
             digest = hashlib.sha256(repr(recipe).encode())
@@ -51,7 +40,7 @@ class History:
             self._path = folder / f"{digest.hexdigest()[:32]}.json"
             if self._path.exists():
                 self._planned_epochs, points = json.loads(self._path.read_text())
-                self.points = [Point(**point) for point in points]
+                self.points = [EpochResult(**point) for point in points]
 
     def record(self, check: Check) -> None:
         model = check.model.tightened(self._training)

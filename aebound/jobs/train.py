@@ -2,140 +2,35 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from aebound._util.arguments import require_count
 from aebound._util.blocks import sample_rows
-from aebound._util.wording import rounded_percent
-from aebound.data import as_dataset, standard_error
-from aebound.data.prepare import PreparedRows, prepare_rows
-from aebound.data.split.drift import DRIFT
+from aebound._util.spelling import option
+from aebound._util.wording import listing, quoted, spellings
+from aebound.data import Dataset, as_dataset, standard_error
+from aebound.data.prepare import PreparedRows, RowOptions
 from aebound.data.stream import hosts
 from aebound.errors import InputError
-from aebound.estimator.autoencoder import Autoencoder
+from aebound.estimator.fitted import Recipe
 from aebound.floors.monitor import OverfitMonitor
+from aebound.floors.policy import Reached
 from aebound.floors.scaled import thin_copies
 from aebound.floors.verdict import Verdict
-from aebound.jobs.history import History, Point, measure
-from aebound.jobs.sizes import require_trainable
-from aebound.jobs.units import settle_units
-from aebound.methods import make_method
+from aebound.jobs.history import History, measure
+from aebound.jobs.request import require_trainable
+from aebound.jobs.rows import rows_and_entropy, what_was_tested
 from aebound.models import Model
 from aebound.models.pca import Pca, at_size
-from aebound.report.colouring import Colouring, colouring
-from aebound.report.plain import plain_fields
-from aebound.search.explain import given_up_columns
-from aebound.training.fit import FitOptions, fit_model
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from aebound.report.findings import Colouring, EpochResult, Samples, WidthResult
+from aebound.report.reports import TrainingReport
+from aebound.training.fit import FitOptions
 
 _ROWS_TO_DRAW = 5000
 _IMAGES_TO_DRAW = 10
-
-
-@dataclass(frozen=True)
-class WidthResult:
-    """The model's test error at one width, with PCA's. The floor is given at the full width."""
-
-    latent_dim: int
-    floor: float | None
-    floor_kind: str | None
-    lipschitz: float | None
-    pca_error: float
-    error: float
-
-
-@dataclass(frozen=True, eq=False)
-class Samples:
-    """What the pictures show: some rows' codes and colours, and some test images with their outputs."""
-
-    codes: np.ndarray
-    colours: Colouring | None
-    images: np.ndarray | None
-    reconstructions: np.ndarray | None
-
-
-@dataclass(frozen=True)
-class TrainingReport:
-    """One trained autoencoder. Errors are summed over features, in scaled units.
-
-    Attributes:
-        scale, scale_reason: The scaling that was used, and why.
-        given_up: The columns of whose variance the model keeps less than half, on the test rows.
-        total_variance: The test rows' error when the training mean is predicted.
-        error, error_se, kept, pca_error: On the test rows, which took no part in training.
-        drifts: Whether the rows are in time order, and the later ones differ from the earlier.
-        epoch: When the weights that were kept were taken.
-        lipschitz: The decoder's certified constant on the unit box; `floor` is for it.
-        overfitting: `overfit`, `likely` or `no evidence`, for the weights that were kept. `verdict` says why.
-        sizes: Every width of an ordered model, or else the one size.
-        history: The learning curve.
-    """
-
-    rows: int
-    columns: int
-    ignored: tuple[str, ...]
-    scale: str
-    scale_reason: str
-    split: str
-    drifts: bool
-    test_rows: int
-    total_variance: float
-    latent_dim: int
-    method: str
-    method_options: dict[str, Any]
-    network: str
-    epoch: float
-    error: float
-    error_se: float
-    kept: float | None
-    pca_error: float
-    train_error: float
-    validation_error: float
-    lipschitz: float
-    enforced_lipschitz: float | None
-    distance_scale: float | None
-    floor: float | None
-    floor_kind: str | None
-    overfitting: str
-    verdict: str
-    sizes: tuple[WidthResult, ...] = field(repr=False)
-    history: tuple[Point, ...] = field(repr=False)
-    given_up: tuple[str, ...] = field(repr=False)
-    notes: tuple[str, ...]
-    model: Autoencoder = field(repr=False, compare=False)
-    samples: Samples = field(repr=False, compare=False)
-
-    @property
-    def sentence(self) -> str:
-        """The result in plain words."""
-        return f"{self._finding} {DRIFT}" if self.drifts else self._finding
-
-    @property
-    def _finding(self) -> str:
-        if self.kept is None:
-            return f"At latent size {self.latent_dim} the test error is {self.error:.4g}."
-        kept = rounded_percent(self.kept, 2)
-        pca_kept = rounded_percent(1 - self.pca_error / self.total_variance, 2)
-        return (
-            f"At latent size {self.latent_dim} the model keeps {kept} of the test rows' variance; "
-            f"PCA keeps {pca_kept}."
-        )
-
-    def to_dict(self) -> dict[str, Any]:
-        """Everything but the model and the samples, as JSON types."""
-        return plain_fields(self, without=("model", "samples"))
-
-    def plots(self) -> dict[str, Figure]:
-        """The learning curve, the latent space and, for images, reconstructions, by name."""
-        from aebound.report.training_plots import plot_training
-
-        return plot_training(self)
 
 
 def train_autoencoder(
@@ -167,15 +62,20 @@ def train_autoencoder(
         color: The column that colours the picture of the latent space.
         progress: Called with a label and the share of that step that is done.
     """
-    require_count("latent_dim", latent_dim)
-    options = FitOptions(network, lipschitz, effort, epochs, seed)
-    trainer = make_method(method, method_options)
+    recipe = Recipe(
+        latent_dim,
+        FitOptions(network, lipschitz, effort, epochs, seed),
+        RowOptions(scale, split, keep_outliers, seed),
+        method,
+        method_options,
+    )
     progress = progress or (lambda label, fraction: None)
     data = as_dataset(x, stream=True)
     require_trainable(latent_dim, data.values.shape[1])
     colours = None if color is None else colouring(data, color)
-    units, entropy = settle_units(data, scale, entropy, network=network, fixed_units=lipschitz is not None)
-    rows = prepare_rows(data, test=test, scale=units, split=split, keep_outliers=keep_outliers, seed=seed)
+    rows, entropy = rows_and_entropy(
+        data, recipe.rows, test=test, entropy=entropy, network=network, fixed_units=lipschitz is not None
+    )
     training, validation = rows.training, rows.validation
     held_out = thin_copies(validation, rows, seed)
     monitor = OverfitMonitor(
@@ -192,22 +92,10 @@ def train_autoencoder(
 
     progress("Training", 0)
     folder = Path(checkpoints) if checkpoints and hosts.is_writing_host() else None
-    history = History(training, validation, (latent_dim, trainer, options), folder)
+    history = History(training, validation, recipe, folder)
     hooks = [history.record, lambda check: progress("Training", check.step / check.steps)]
     pca = Pca.fit(training)
-    trained = fit_model(
-        training,
-        validation,
-        data.feature_shape,
-        latent_dim,
-        trainer,
-        options,
-        hooks=hooks,
-        checkpoints=folder,
-        windows=rows.windows,
-        pca=pca,
-        row_count=data.row_count,
-    )
+    trained = recipe.fit(rows, hooks=hooks, checkpoints=folder, pca=pca)
     progress("Computing floors", 0)
     kept = measure(trained.model, training, validation, history.epoch_at(trained.kept_at))
     *curve, kept = (_within(point, epochs) for point in (*history.points, kept))
@@ -216,31 +104,16 @@ def train_autoencoder(
     if latent_dim >= training.shape[1]:
         notes += (f"A code of size {latent_dim} is no smaller than a row, so it compresses nothing.",)
 
-    model = Autoencoder(
-        latent_dim,
-        method,
-        rows.scaling.kind,
-        method_options=method_options,
-        split=split,
-        keep_outliers=keep_outliers,
-        **asdict(options),
-    ).adopt(trained.model, rows.scaling, rows.data, (*rows.notes, *trained.notes))
+    saved = recipe.saved(trained.model, rows, (*rows.notes, *trained.notes))
     pca_errors = pca.row_errors(rows.test).mean(axis=1)
     errors = trained.model.row_errors(rows.test)
-    sizes = _widths(trained.model, rows.test, pca_errors, trainer.ordered, verdict)
+    sizes = _widths(trained.model, rows.test, pca_errors, saved.training.ordered, verdict)
     return TrainingReport(
-        rows=data.row_count,
-        columns=data.values.shape[1],
-        ignored=data.ignored,
-        scale=rows.scaling.kind,
-        scale_reason=rows.scale.why,
-        split=rows.split,
-        drifts=rows.drifts,
-        test_rows=len(rows.test),
+        **what_was_tested(rows, rows.test - trained.model.decode(trained.model.encode(rows.test))),
         total_variance=float(pca_errors[0]),
         latent_dim=latent_dim,
         method=method,
-        method_options=asdict(trainer),
+        method_options=saved.training.method["options"],
         network=network,
         epoch=kept.epoch,
         error=sizes[-1].error,
@@ -251,28 +124,27 @@ def train_autoencoder(
         validation_error=kept.validation_error,
         lipschitz=kept.lipschitz,
         enforced_lipschitz=lipschitz,
-        distance_scale=model.distance_scale_,
+        distance_scale=saved.training.distance_scale,
         floor=sizes[-1].floor,
         floor_kind=sizes[-1].floor_kind,
         overfitting=verdict.status,
         verdict=str(verdict),
         sizes=sizes,
         history=points,
-        given_up=given_up_columns(rows, rows.test - trained.model.decode(trained.model.encode(rows.test))),
         notes=notes,
-        model=model,
+        saved=saved,
         samples=_samples(trained.model, rows, colours),
     )
 
 
-def _within(point: Point, epochs: int | None) -> Point:
+def _within(point: EpochResult, epochs: int | None) -> EpochResult:
     """Batches are whole, so the last may run a few rows past the last epoch. That starts no new one."""
     return replace(point, epoch=float(epochs)) if epochs and epochs < point.epoch < epochs + 1 else point
 
 
 def _judge(
-    monitor: OverfitMonitor, points: list[Point], kept: Point
-) -> tuple[tuple[Point, ...], Verdict, tuple[str, ...]]:
+    monitor: OverfitMonitor, points: list[EpochResult], kept: EpochResult
+) -> tuple[tuple[EpochResult, ...], Verdict, tuple[str, ...]]:
     """The learning curve with its floors, the verdict on the kept weights, and notes on other alarms."""
     verdicts, notes = [], []
     for point in (*points, kept):
@@ -287,7 +159,10 @@ def _judge(
         except InputError:
             # Our own units are right, so this is a few odd rows or a wrong entropy. The model is still good.
             verdict = Verdict(epoch, point.train_error, None, point.lipschitz, None, None, monitor.task)
-            notes = ["A floor was withdrawn, as the validation error is far below it. Check any --entropy."]
+            notes = [
+                f"A floor was withdrawn, as the validation error is far below it. "
+                f"Check any {option('entropy')}."
+            ]
         verdicts.append(verdict)
     *earlier, last = verdicts
     if (alarm := monitor.first_alarm) is not None and alarm.status != last.status:
@@ -308,8 +183,9 @@ def _widths(
         for width, error in zip(widths, model.errors_by_width(test, widths).mean(axis=1), strict=True)
     )
     full = replace(full, lipschitz=verdict.lipschitz)
-    # An error that was reached refutes an estimate above it.
-    if (floor := verdict.floor) is not None and (floor.is_sound or floor.value <= full.error):
+    # Test rows may be from elsewhere, so they speak only against an estimate.
+    reached = Reached(full.latent_dim, 0.0, full.error, standard_error=math.inf)
+    if (floor := verdict.floor) is not None and not reached.refutes(floor):
         full = replace(full, floor=floor.value, floor_kind=floor.kind)
     return (*narrower, full)
 
@@ -324,3 +200,20 @@ def _samples(model: Model, rows: PreparedRows, colours: Colouring | None) -> Sam
     images = rows.test[sample_rows(len(rows.test), _IMAGES_TO_DRAW)]
     pair = (images, model.decode(model.encode(images)))
     return Samples(codes, colours, *(rows.scaling.invert(side).reshape(-1, *shape) for side in pair))
+
+
+def colouring(data: Dataset, column: str) -> Colouring:
+    """Find a column, ignored or not, by its name or, if it has none, its position.
+
+    The classes of a built-in set are its `label`.
+    """
+    features = [data.label(feature) for feature in range(data.values.shape[1])]
+    for name in spellings(column):
+        if data.extras is not None and name in data.ignored:
+            return Colouring(name, data.extras[name].to_numpy(object))
+        if name in features:
+            return Colouring(name, data.values[:, features.index(name)])
+    if data.classes is not None and column == "label":
+        return Colouring(column, data.classes[data.source_rows])
+    names = [*["label"] * (data.classes is not None), *data.ignored, *features]
+    raise InputError(f"{option('color')} {quoted(column)} names no column. The columns are {listing(names)}.")

@@ -11,7 +11,7 @@ from aebound._util.arguments import require_positive
 from aebound.data import Dataset, as_dataset
 from aebound.errors import InputError
 from aebound.floors.sample_floors import SampleFloors
-from aebound.jobs.sizes import sorted_sizes
+from aebound.jobs.request import sorted_sizes
 from aebound.methods import make_method
 from aebound.training.fit import FitOptions, fit_model
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from aebound.data import standard_error
-from aebound.jobs.target import Target
+from aebound.jobs.request import Target
 from aebound.search.folds import Folds, Point
 
 # The deviation of one network's error from seed to seed, as a share of it.

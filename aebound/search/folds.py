@@ -10,9 +10,9 @@ from aebound._util.blocks import row_blocks, sample_rows
 from aebound.data.prepare import PreparedRows
 from aebound.models import Model, in_proportion
 from aebound.models.pca import Pca, at_size
+from aebound.report.findings import ROUNDING_SHARE
 
 _BOX_SAMPLE = 8000
-_ROUNDING = 1e-10
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +90,7 @@ class Folds:
 
     def pca_is_exact(self, size: int) -> bool:
         """Whether all that it leaves of the validation rows is rounding."""
-        return bool(at_size(self.pca_curve, size) <= _ROUNDING * self.pca_curve[0])
+        return bool(at_size(self.pca_curve, size) <= ROUNDING_SHARE * self.pca_curve[0])
 
     def pca_size(self, max_error: float) -> int | None:
         return first_size_within(self.pca_curve, max_error)

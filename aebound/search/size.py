@@ -1,27 +1,25 @@
 """The search for the smallest latent size that meets a target."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from aebound.data import as_dataset, standard_error
-from aebound.data.prepare import prepare_rows
-from aebound.estimator.adoption import adopted
-from aebound.evaluate.dimension import intrinsic_dimension
+from aebound.data.prepare import RowOptions
+from aebound.estimator.fitted import Recipe
+from aebound.evaluate import intrinsic_dimension
+from aebound.floors.policy import ruling_out
 from aebound.floors.results import Floor
 from aebound.floors.sample_floors import SampleFloors
 from aebound.floors.scaled import scaled_floors
-from aebound.jobs.sizes import require_trainable, sorted_sizes
-from aebound.jobs.target import Target
-from aebound.jobs.units import settle_units
-from aebound.report.size import SizeReport
+from aebound.jobs.request import Target, require_trainable, sorted_sizes
+from aebound.jobs.rows import rows_and_entropy, top_columns, what_was_tested
+from aebound.report.reports import SizeReport
 from aebound.search.curve import Curve
 from aebound.search.descent import descend
-from aebound.search.explain import given_up_columns, size_for_share, top_columns, why_none
+from aebound.search.evidence import removed_rows, size_for_share, tested, trained_rows, why_none
 from aebound.search.folds import Folds, first_size_within
 from aebound.search.ladder import Ladder, Progress
-from aebound.search.table import removed_rows, tested, trained_rows
 from aebound.training.fit import FitOptions
 
 _SHARES = (0.9, 0.95, 0.99, 0.999)
@@ -70,6 +68,7 @@ def find_latent_size(
     """
     target = Target.of(keep, max_error)
     options = FitOptions(network, lipschitz, effort, seed=seed)
+    row_options = RowOptions(scale, split, keep_outliers, seed)
     listed = None if latent_dims is None else sorted_sizes(latent_dims)
     show = progress or (lambda label, fraction: None)
 
@@ -77,29 +76,31 @@ def find_latent_size(
     data = as_dataset(x, stream=True)
     if listed:
         require_trainable(listed[-1], data.values.shape[1])
-    fixed_units = max_error is not None or lipschitz is not None
-    units, entropy = settle_units(data, scale, entropy, network=network, fixed_units=fixed_units)
-    prepared = prepare_rows(
-        data, test=test, scale=units, split=split, keep_outliers=keep_outliers, cross_validate=True, seed=seed
+    prepared, entropy = rows_and_entropy(
+        data,
+        row_options,
+        test=test,
+        entropy=entropy,
+        network=network,
+        fixed_units=max_error is not None or lipschitz is not None,
+        cross_validate=True,
     )
     floors, floor_notes = scaled_floors(prepared, entropy=entropy, assume=assume, seed=seed)
     folds = Folds(prepared)
     pca_test = folds.pca.row_errors(prepared.test)
     pca_errors = pca_test.mean(axis=1)
-    ladder, curve = (
-        Ladder(folds, options, show, checkpoints),
-        Curve(folds, target, with_pca=lipschitz is None),
-    )
+    ladder = Ladder(folds, options, show, checkpoints)
+    curve = Curve(folds, target, with_pca=lipschitz is None)
     sizes = listed or list(range(1, ladder.widest + 1))
 
     removed = {}
     if lipschitz is not None:
         show("Ruling out sizes by their floors", 0.0)
-        removed = _ruled_out(sizes, floors, curve, lipschitz, proved=entropy is not None)
+        removed = _ruled_out(sizes, floors, curve, lipschitz)
     sizes = [size for size in sizes if size not in removed]
     descend(curve, ladder, sizes, listed=listed is not None, answer_only=answer_only)
 
-    show("Certifying the decoders and computing the floors", 0.0)
+    show("Bounding the decoders' slopes and computing the floors", 0.0)
     models = {size: tested(curve.points[size], folds) for size in sorted(curve.points)}
     trained, withdrawn = trained_rows(curve, models, floors, pca_errors, lipschitz)
     rows = sorted([*removed_rows(removed, pca_errors), *trained], key=lambda row: row.latent_dim)
@@ -114,28 +115,13 @@ def find_latent_size(
     residuals = None
     if model and best and not folds.pca_is_exact(best):
         residuals = prepared.test - model.decode(model.encode(prepared.test))
-    scale = prepared.scaling.kind
-    parameters = {"scale": scale, "split": split, "keep_outliers": keep_outliers, **asdict(options)}
     saved = {
-        size: adopted(
-            each.model,
-            prepared.scaling,
-            data,
-            notes,
-            **parameters | {"latent_dim": size, "network": each.model.architecture.network},
-        )
+        size: Recipe(size, options, row_options).saved(each.model, prepared, notes)
         for size, each in models.items()
     }
     return SizeReport(
-        rows=data.row_count,
-        columns=data.values.shape[1],
-        ignored=data.ignored,
-        scale=scale,
-        scale_reason=prepared.scale.why,
-        split=prepared.split,
-        drifts=prepared.drifts,
+        **what_was_tested(prepared, residuals),
         folds=len(prepared.folds),
-        test_rows=len(prepared.test),
         total_variance=total_variance,
         keep=target.keep,
         max_error=test_target,
@@ -159,22 +145,15 @@ def find_latent_size(
         sizes_for=tuple(size_for_share(share, curve) for share in _SHARES),
         variance_columns=top_columns(prepared, prepared.test - folds.pca.mean),
         error_columns=() if residuals is None else top_columns(prepared, residuals),
-        given_up=() if residuals is None else given_up_columns(prepared, residuals),
         notes=tuple(notes),
         saved=saved,
     )
 
 
 def _ruled_out(
-    sizes: Sequence[int], floors: SampleFloors, curve: Curve, lipschitz: float, *, proved: bool
+    sizes: Sequence[int], floors: SampleFloors, curve: Curve, lipschitz: float
 ) -> dict[int, Floor]:
-    """The sizes whose proved or certified floor is above the target."""
     # A share of the variance is only known from samples, so rule out against a lenient reading of it.
     lenient = curve.max_error + 3 * standard_error(curve.allowance, curve.folds.units)
-    sound = zip(sizes, floors.sound_floors(sizes, lipschitz), strict=True)
-    removed = {size: floor for size, floor in sound if floor and floor.value > lenient}
-    if proved:
-        # A proof that is enough says more than a higher floor that holds with 95% confidence.
-        proofs = [each.proved for each in floors.floors(sizes, lipschitz)]
-        removed |= {proof.latent_dim: proof for proof in proofs if proof and proof.value > lenient}
-    return removed
+    ruling = (ruling_out(each, lenient) for each in floors.floors(sizes, lipschitz))
+    return {floor.latent_dim: floor for floor in ruling if floor}

@@ -7,10 +7,10 @@ from sklearn.datasets import load_digits
 
 from aebound.data import read_data
 from aebound.jobs.floors import floors_for_entropy
-from aebound.jobs.train import train_autoencoder
-from aebound.report.colouring import Colouring, colouring
-from aebound.report.figures import png_bytes
-from aebound.report.training_plots import plot_latent, plot_reconstructions
+from aebound.jobs.train import colouring, train_autoencoder
+from aebound.report.findings import Colouring
+from aebound.report.plots.figures import png_bytes
+from aebound.report.plots.training import plot_latent, plot_reconstructions
 from tests.estimator.samples import frame
 
 

@@ -6,8 +6,9 @@ import pytest
 
 import aebound
 from aebound._util.wording import rounded_percent
-from aebound.cli.tables import around, number, share_kept
-from aebound.report.size import SizeResult
+from aebound.estimator.autoencoder import share_kept
+from aebound.report.findings import SizeResult
+from aebound.report.tables import around, number
 from tests.estimator.samples import EFFORT, frame
 
 SIZE = f"size data.csv --keep 90% --effort {EFFORT}"

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
+from aebound.jobs.units import settle_units
 from numpy.testing import assert_allclose
 from sklearn.base import clone
 
 from aebound import Autoencoder, find_latent_size, load
-from aebound.cli.views import size_view
 from aebound.data.prepare import prepare_rows
-from aebound.jobs.units import settle_units
+from aebound.report.text import size_view
 from aebound.search import find_floors
 
 RNG = np.random.default_rng(0)

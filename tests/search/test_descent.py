@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from aebound.data.prepare import prepare_rows
-from aebound.jobs.target import Target
+from aebound.jobs.request import Target
 from aebound.search.curve import Curve
 from aebound.search.descent import descend
-from aebound.search.explain import size_for_share
+from aebound.search.evidence import size_for_share
 from aebound.search.folds import Folds, Point
 
 WIDEST = 150

@@ -8,15 +8,26 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from aebound.report.figures import BLUE, GREY, RED, gaps_for_none, legend_below, new_figure, size_axis, style
-from aebound.report.size import SizeReport, SizeResult, percent
+from aebound._util.wording import percent
+from aebound.report.findings import SizeFindings, SizeResult
+from aebound.report.plots.figures import (
+    BLUE,
+    GREY,
+    RED,
+    gaps_for_none,
+    legend_below,
+    new_figure,
+    size_axis,
+    style,
+)
+from aebound.report.sentences import outcome
 
 # A target that loses less than this share would be lost against the top of a linear axis.
 _FINE_TARGET = 0.02
 _FLOOR_STRENGTHS = {"proved": 0.7, "certified": 0.45, "estimated": 0.2}
 
 
-def plot_sizes(report: SizeReport) -> Figure:
+def plot_sizes(report: SizeFindings) -> Figure:
     figure = new_figure()
     axes = figure.subplots()
     rows, variance = report.sizes, report.total_variance or 1.0
@@ -55,7 +66,7 @@ def plot_sizes(report: SizeReport) -> Figure:
     if not measured:
         title = f"Floors rule out every {'listed ' * report.listed}size"
     if report.latent_dim is not None and report.latent_dim_range is not None:
-        title = f"On the test rows, size {report.latent_dim} {report.outcome}"
+        title = f"On the test rows, size {report.latent_dim} {outcome(report)}"
         answer = [row for row in rows if row.latent_dim == report.latent_dim]
         low, high = report.latent_dim_range
         if not report.met_on_test:

@@ -1,14 +1,15 @@
 """Floors against the latent size."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from aebound.report.figures import (
+from aebound._util.wording import percent
+from aebound.report.findings import FloorFindings
+from aebound.report.plots.figures import (
     BLUE,
     ERROR_LABEL,
     GREEN,
@@ -22,13 +23,9 @@ from aebound.report.figures import (
     style,
     value_axis,
 )
-from aebound.report.size import percent
-
-if TYPE_CHECKING:
-    from aebound.jobs.floors import FloorReport
 
 
-def plot_floors(report: FloorReport) -> Figure:
+def plot_floors(report: FloorFindings) -> Figure:
     """The floors at the given K, and the least K for the target: whichever were asked for."""
     panels = (report.lipschitz is not None) + (report.max_error is not None)
     figure = new_figure(7.5 if panels == 1 else 11)

@@ -1,25 +1,23 @@
-"""Reports as text: what was read, a table, what the numbers mean, and last the answer."""
+"""Findings as a terminal shows them: what was read, a table, and what its numbers mean."""
 
-import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rich.console import RenderableType
 from rich.text import Text
 
-from aebound._util.files import signed_json
-from aebound._util.wording import counted, listing, rounded_percent
-from aebound.cli.console import make_console, note, printable, say
-from aebound.cli.tables import around, number, share_kept, table
-
-if TYPE_CHECKING:
-    from aebound.jobs.codes import Written
-    from aebound.jobs.floors import FloorReport
-    from aebound.jobs.train import TrainingReport
-    from aebound.report.size import ColumnShare, SizeForShare, SizeReport
-
-    Report = SizeReport | FloorReport | TrainingReport
+from aebound._util.spelling import option
+from aebound._util.wording import counted, listing, percent, printable, rounded_percent
+from aebound.report.findings import (
+    ROUNDING_SHARE,
+    ColumnShare,
+    Findings,
+    FloorFindings,
+    SizeFindings,
+    SizeForShare,
+    TrainingFindings,
+)
+from aebound.report.tables import around, number, share_kept, table
 
 View = Iterator[RenderableType]
 
@@ -39,49 +37,9 @@ _KINDS = {
 _ERRORS = "Errors are squared and summed over features"
 _PCA_IS_FREE = "PCA is not held to K, so it can go below the floor."
 _MOST_FLOOR_ROWS = 64
-# What 32-bit numbers lose of the variance.
-_ROUNDING = 1e-10
 
 
-@contextmanager
-def showing(view: View, report: Report, as_json: bool) -> Iterator[list[str]]:
-    """Show a report after the block, and then the closing lines that the block has added.
-
-    Files are written in the block, so a closed pipe cannot lose them, nor a full disk the answer.
-    """
-    closing: list[str] = []
-    try:
-        yield closing
-    finally:
-        _show(view, report, as_json)
-    for line in closing:
-        say(line)
-
-
-def _show(view: View, report: Report, as_json: bool) -> None:
-    console = make_console()
-    for part in () if as_json else view:
-        console.print(part, crop=False)
-    for text in report.notes:
-        note(text)
-    if as_json:
-        sys.stdout.write(signed_json(report.to_dict()))
-    else:
-        console.print(Text("\n" * bool(report.notes) + printable(report.sentence), "bold"))
-
-
-def show_written(written: Written, as_json: bool) -> None:
-    for text in written.notes:
-        note(text)
-    if as_json:
-        sys.stdout.write(signed_json(written.to_dict()))
-    else:
-        make_console().print(printable(written.sentence))
-
-
-def size_view(source: str, report: SizeReport) -> View:
-    from aebound.report.size import percent
-
+def size_view(source: str | None, report: SizeFindings) -> View:
     yield from _what_was_read(source, report)
     answer, variance = report.latent_dim, report.total_variance
     removed = around([row for row in report.sizes if row.removed], ())
@@ -129,8 +87,8 @@ def size_view(source: str, report: SizeReport) -> View:
     yield ""
 
 
-def floor_view(source: str | None, report: FloorReport) -> View:
-    if source is None:
+def floor_view(source: str | None, report: FloorFindings) -> View:
+    if report.rows is None:
         yield Text(
             f"Any data with {counted(report.columns, 'feature')} and an entropy of {report.entropy:g} nats",
             "bold",
@@ -145,12 +103,12 @@ def floor_view(source: str | None, report: FloorReport) -> View:
     )
     columns: dict[str, list[str]] = {"size": [str(row.latent_dim) for row in shown]}
     if report.lipschitz is not None:
-        columns["floor" if source else "sharp floor"] = [number(row.floor) for row in shown]
+        columns["floor" if report.rows else "sharp floor"] = [number(row.floor) for row in shown]
         columns["kind"] = [row.floor_kind or "" if row.floor else "" for row in shown]
         if report.total_variance:
             columns["most kept"] = [share_kept(row.floor, report.total_variance) for row in shown]
         if any(row.sound_floor not in (None, row.floor) for row in shown):
-            columns["sound floor"] = [number(row.sound_floor) for row in shown]
+            columns["proved or certified"] = [number(row.sound_floor) for row in shown]
         if shown[0].paper_floor is not None:
             columns["paper's floor"] = [number(row.paper_floor) for row in shown]
         if report.max_error is not None:
@@ -167,13 +125,12 @@ def floor_view(source: str | None, report: FloorReport) -> View:
         f"The target is {number(report.max_error)}." if report.max_error else "",
         _least_k_meaning(columns.get("its kind", ())),
         _floor_meaning([*columns.get("kind", ()), *columns.get("its kind", ())]),
-        "The sound floor is the largest that is proved or certified." if "sound floor" in columns else "",
         _left_out(shown, report.sizes),
     )
     yield ""
 
 
-def training_view(source: str, report: TrainingReport) -> View:
+def training_view(source: str | None, report: TrainingFindings) -> View:
     yield from _what_was_read(source, report)
     variance = report.total_variance
     spread = f" ± {number(report.error_se, 2)}" if report.test_rows > 1 else ""
@@ -206,7 +163,7 @@ def training_view(source: str, report: TrainingReport) -> View:
         yield table(("width", "error", "kept", "PCA"), widths)
         yield ""
     limit = "" if report.enforced_lipschitz is None else f", under the limit of {report.enforced_lipschitz:g}"
-    yield f"Lipschitz constant: K = {number(report.lipschitz)}, certified on the unit box{limit}."
+    yield f"Lipschitz constant: K is at most {number(report.lipschitz)} on the unit box (proved){limit}."
     if report.distance_scale is not None:
         yield f"Distance scale: {number(report.distance_scale)} in the scaled data for each 1 between codes."
     yield from _given_up(report.given_up)
@@ -214,16 +171,16 @@ def training_view(source: str, report: TrainingReport) -> View:
     yield ""
 
 
-def _what_was_read(source: str, report: Any) -> View:
-    shape = f"{counted(report.rows, 'row')}, {counted(report.columns, 'column')}"
-    yield Text.assemble((printable(source), "bold"), f": {shape}")
+def _what_was_read(source: str | None, report: Findings) -> View:
+    shape = f"{counted(report.rows or 0, 'row')}, {counted(report.columns, 'column')}"
+    yield Text.assemble((printable(source or "The data"), "bold"), f": {shape}")
     yield f"Scaling: {_SCALINGS[report.scale]}, since {report.scale_reason}."
     if report.ignored:
         yield printable(f"Ignored: {listing(report.ignored, most=12)}")
     yield ""
 
 
-def _returned_model(report: SizeReport) -> View:
+def _returned_model(report: SizeFindings) -> View:
     if report.error is None:
         return
     title = "Model" if report.latent_dim else "Closest model"
@@ -233,7 +190,7 @@ def _returned_model(report: SizeReport) -> View:
 
 
 def _beyond_rounding(error: float | None, variance: float) -> float | None:
-    return error and (error if error > _ROUNDING * variance else 0.0)
+    return error and (error if error > ROUNDING_SHARE * variance else 0.0)
 
 
 def _model_word(kind: str | None) -> str:
@@ -252,9 +209,7 @@ def _least_k_meaning(kinds: Iterable[str]) -> str:
         return "No decoder below the least K reaches it." if present else ""
     if present == {"estimated"}:
         return "A decoder below the least K probably misses it."
-    return (
-        "No decoder below a sound least K reaches it, and one below an estimated least K probably misses it."
-    )
+    return "No decoder below the least K reaches it; where that K is estimated, it probably does not."
 
 
 def _floor_meaning(kinds: Iterable[str | None]) -> str:
@@ -265,10 +220,10 @@ def _floor_meaning(kinds: Iterable[str | None]) -> str:
 
 
 def _left_out(shown: Sequence[Any], every: Sequence[Any]) -> str:
-    return f"--json lists all {len(every):,} sizes." if len(shown) < len(every) else ""
+    return f"{option('json')} lists all {len(every):,} sizes." if len(shown) < len(every) else ""
 
 
-def _last_ruled_out(report: FloorReport) -> list[int | None]:
+def _last_ruled_out(report: FloorFindings) -> list[int | None]:
     return [max((row.latent_dim for row in report.sizes if row.ruled_out), default=None)]
 
 

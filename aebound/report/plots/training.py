@@ -6,10 +6,9 @@ from matplotlib import colormaps, dates
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from aebound.jobs.train import TrainingReport
 from aebound.models.pca import Pca
-from aebound.report.colouring import Colouring
-from aebound.report.figures import (
+from aebound.report.findings import Colouring, TrainingFindings
+from aebound.report.plots.figures import (
     AS_TEXT,
     BLUE,
     ERROR_LABEL,
@@ -18,6 +17,7 @@ from aebound.report.figures import (
     ORANGE,
     RED,
     gaps_for_none,
+    legend_below,
     new_figure,
     style,
     value_axis,
@@ -29,7 +29,7 @@ _MOST_CLASSES = 18
 _LONGEST_NAME = 30
 
 
-def plot_training(report: TrainingReport) -> dict[str, Figure]:
+def plot_training(report: TrainingFindings) -> dict[str, Figure]:
     figures = {"learning-curve": plot_learning_curve(report)} if report.history else {}
     figures["latent"] = plot_latent(report)
     if report.samples.images is not None and report.samples.reconstructions is not None:
@@ -39,7 +39,7 @@ def plot_training(report: TrainingReport) -> dict[str, Figure]:
     return figures
 
 
-def plot_learning_curve(report: TrainingReport) -> Figure:
+def plot_learning_curve(report: TrainingFindings) -> Figure:
     figure = new_figure()
     axes = figure.subplots()
     points = report.history
@@ -58,11 +58,11 @@ def plot_learning_curve(report: TrainingReport) -> Figure:
     style(axes, f"Learning curve: {report.method}, latent size {report.latent_dim}", "epoch", ERROR_LABEL)
     errors = [*training, *validation, report.error, report.pca_error]
     value_axis(axes, [*errors, *filter(None, floors)], min(training))
-    figure.legend(loc="outside lower center", ncols=3, frameon=False, fontsize=9)
+    legend_below(figure)
     return figure
 
 
-def plot_latent(report: TrainingReport) -> Figure:
+def plot_latent(report: TrainingFindings) -> Figure:
     figure = new_figure(6.8, 5.4)
     axes = figure.subplots()
     codes, width = report.samples.codes, report.latent_dim
@@ -70,7 +70,7 @@ def plot_latent(report: TrainingReport) -> Figure:
         spread = np.random.default_rng(0).uniform(size=len(codes))
         points, labels = np.column_stack([codes, spread]), ["code_0", "(spread at random)"]
         axes.set_yticks([])
-    elif width == 2 or report.model.ordered_ or (pca := Pca.fit(codes)).rank < 2:
+    elif width == 2 or len(report.sizes) > 1 or (pca := Pca.fit(codes)).rank < 2:
         points, labels = codes[:, :2], ["code_0", "code_1"]
     else:
         points = (codes - pca.mean) @ pca.basis[:, :2]

@@ -1,0 +1,113 @@
+"""From a recipe and rows to all that a fitted `Autoencoder` holds, without loading scikit-learn."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from aebound._util.arguments import require_count
+from aebound._util.blocks import sample_rows
+from aebound.data import Scaling
+from aebound.data.prepare import PreparedRows, RowOptions
+from aebound.data.schema import Schema
+from aebound.estimator.manifest import Training
+from aebound.graphs import nearest_neighbours
+from aebound.methods import Method, make_method
+from aebound.models import Model
+from aebound.models.pca import Pca
+from aebound.training import Hook, Trained
+from aebound.training.fit import FitOptions, fit_model
+
+_ROWS_FOR_DISTANCE_SCALE = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Saved:
+    """All that a fitted `Autoencoder` holds."""
+
+    model: Model
+    scaling: Scaling
+    schema: Schema
+    training: Training
+
+    def with_parameters(self, **parameters: Any) -> Saved:
+        training = replace(self.training, parameters=self.training.parameters | parameters)
+        return replace(self, training=training)
+
+    def narrowed(self, width: int) -> Saved:
+        return replace(self.with_parameters(latent_dim=width), model=self.model.narrowed(width))
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The arguments of an `Autoencoder`, checked."""
+
+    latent_dim: int
+    options: FitOptions
+    rows: RowOptions
+    method_name: str = "vanilla"
+    method_options: Mapping[str, Any] | None = None
+
+    def __post_init__(self) -> None:
+        require_count("latent_dim", self.latent_dim)
+        make_method(self.method_name, self.method_options)
+
+    @property
+    def method(self) -> Method:
+        return make_method(self.method_name, self.method_options)
+
+    def fit(
+        self,
+        rows: PreparedRows,
+        *,
+        hooks: Sequence[Hook] = (),
+        checkpoints: Path | None = None,
+        pca: Pca | None = None,
+    ) -> Trained:
+        return fit_model(
+            rows.training,
+            rows.validation,
+            rows.data.feature_shape,
+            int(self.latent_dim),
+            self.method,
+            self.options,
+            hooks=hooks,
+            checkpoints=checkpoints,
+            windows=rows.windows,
+            pca=pca,
+            row_count=rows.data.row_count,
+        )
+
+    def saved(self, model: Model, rows: PreparedRows, notes: Sequence[str]) -> Saved:
+        """A model that was trained on `rows`, with the arguments of the `Autoencoder` that would train so."""
+        method, data, scaling = self.method, rows.data, rows.scaling
+        distance_scale = None
+        if method.geometric:
+            sample = data.values[sample_rows(len(data.values), _ROWS_FOR_DISTANCE_SCALE)]
+            distance_scale = _distance_scale(model, scaling.apply(sample))
+        parameters = asdict(self.rows) | asdict(self.options)
+        parameters |= {
+            "latent_dim": model.latent_dim,
+            "network": model.architecture.network,
+            "scale": scaling.kind,
+            "method": self.method_name,
+            "method_options": self.method_options and dict(self.method_options),
+        }
+        record = {"name": method.name, "options": asdict(method)}
+        training = Training(parameters, record, method.ordered, distance_scale, tuple(notes))
+        return Saved(model, scaling, Schema.of(data, scaling.mean), training)
+
+
+def _distance_scale(model: Model, rows: np.ndarray) -> float | None:
+    """Measured between neighbouring codes, since some methods keep distances only up to a scale.
+
+    Decoded rows stand in for the data, whose noise would lengthen every short step.
+    """
+    codes = np.unique(model.encode(rows), axis=0)
+    if len(codes) < 2:
+        return None
+    distances, nearest = nearest_neighbours(codes, 1)
+    decoded = model.decode(codes)
+    return float(np.linalg.norm(decoded - decoded[nearest[:, 0]], axis=1).sum() / distances.sum())

@@ -1,0 +1,81 @@
+"""What the user asks for: a target and latent sizes. Checking it loads nothing heavier than NumPy."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from numbers import Real
+
+import numpy as np
+
+from aebound._util.arguments import require_count, require_positive
+from aebound._util.spelling import option
+from aebound.errors import InputError
+
+DEFAULT_KEEP = 0.95
+_LARGEST_OVERCOMPLETE = 4096
+
+
+@dataclass(frozen=True)
+class Target:
+    """A share of the variance to keep, or an error. Exactly one is set."""
+
+    keep: float | None
+    max_error: float | None
+
+    @classmethod
+    def of(cls, keep: float | None = None, max_error: float | None = None) -> Target:
+        if max_error is not None:
+            if keep is not None:
+                raise InputError(f"Give {option('keep')} or {option('max_error')}, not both.")
+            require_positive("max_error", max_error)
+            return cls(None, float(max_error))
+        keep = DEFAULT_KEEP if keep is None else keep
+        if not isinstance(keep, Real) or not 0 < keep < 1:
+            raise InputError(f"keep must be a share above 0 and below 1 (100%), such as 0.95, not {keep!r}.")
+        return cls(float(keep), None)
+
+    def allowance(self, baseline: np.ndarray) -> np.ndarray:
+        """Each row's part of the allowed error, given its error when the training mean is predicted."""
+        return np.full_like(baseline, self.max_error) if self.keep is None else (1 - self.keep) * baseline
+
+    def error(self, baseline: np.ndarray) -> float:
+        return self.max_error or float(self.allowance(baseline).mean())
+
+
+def sorted_sizes(latent_dims: Iterable[int]) -> list[int]:
+    """The distinct sizes, ascending."""
+    sizes = list(latent_dims) if isinstance(latent_dims, Iterable) else [latent_dims]
+    if not sizes:
+        raise InputError("latent_dims is empty: list the sizes to choose from.")
+    for size in sizes:
+        require_count("A latent size", size)
+    return sorted(set(map(int, sizes)))
+
+
+def require_trainable(size: int, features: int) -> None:
+    if size > max(_LARGEST_OVERCOMPLETE, features):
+        raise InputError(
+            f"{option('latent_dim', size)} is far more than the data's {features:,} columns. "
+            "Give fewer units."
+        )
+
+
+def check_entropy_units(entropy: float | None, scale: str | None) -> None:
+    if entropy is not None and scale not in (None, "none"):
+        raise InputError(
+            f"{option('entropy')} describes the data as it is given, so it cannot go with "
+            f"{option('scale', scale)}."
+        )
+
+
+def floor_target(lipschitz: float | None, keep: float | None, max_error: float | None) -> Target | None:
+    """Floors need a K, a target, or both."""
+    if lipschitz is not None:
+        require_positive("lipschitz", lipschitz)
+    if keep is not None or max_error is not None:
+        return Target.of(keep, max_error)
+    if lipschitz is None:
+        raise InputError(
+            f"Give {option('lipschitz')} for the floors at that K, or {option('keep')} or "
+            f"{option('max_error')} for the least K."
+        )
+    return None

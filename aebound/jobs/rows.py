@@ -1,0 +1,67 @@
+"""The rows of a job: the units that its request implies, and what its report says about them."""
+
+from typing import Any
+
+import numpy as np
+
+from aebound.data import Dataset
+from aebound.data.prepare import PreparedRows, RowOptions, prepare_rows
+from aebound.data.scale.choice import ScaleChoice
+from aebound.jobs.request import check_entropy_units
+from aebound.report.findings import ColumnShare
+
+AS_GIVEN = ScaleChoice("none", "the entropy describes the data as it is given")
+_TOP_COLUMNS = 5
+
+
+def rows_and_entropy(
+    data: Dataset,
+    options: RowOptions,
+    *,
+    test: Any,
+    entropy: float | None,
+    fixed_units: bool,
+    network: str = "dense",
+    cross_validate: bool = False,
+) -> tuple[PreparedRows, float | None]:
+    """The scaled rows, and the entropy that holds for them: the user's, or a built-in distribution's."""
+    check_entropy_units(entropy, options.scale)
+    scale = AS_GIVEN
+    if entropy is None:
+        scale = ScaleChoice.of(data, options.scale, network=network, fixed_units=fixed_units)
+        entropy = data.entropy if scale.kind == "none" and scale.otherwise is None else None
+    return prepare_rows(data, options, scale=scale, test=test, cross_validate=cross_validate), entropy
+
+
+def what_was_read(rows: PreparedRows) -> dict[str, Any]:
+    """The fields of `Findings`, but for its notes."""
+    data = rows.data
+    shape = {"rows": data.row_count, "columns": data.values.shape[1], "ignored": data.ignored}
+    return shape | {"scale": rows.scaling.kind, "scale_reason": rows.scale.why}
+
+
+def what_was_tested(rows: PreparedRows, residuals: np.ndarray | None) -> dict[str, Any]:
+    """Those fields of `TestedFindings` that the rows and a model's test `residuals` decide."""
+    split = {"split": rows.split, "drifts": rows.drifts, "test_rows": len(rows.test)}
+    return what_was_read(rows) | split | {"given_up": () if residuals is None else _given_up(rows, residuals)}
+
+
+def top_columns(prepared: PreparedRows, residuals: np.ndarray) -> tuple[ColumnShare, ...]:
+    """The columns that hold the largest shares of the squared `residuals`."""
+    totals = np.square(residuals).sum(axis=0, dtype=np.float64)
+    largest = np.argsort(-totals, kind="stable")[:_TOP_COLUMNS]
+    return tuple(
+        ColumnShare(prepared.data.label(column), float(totals[column] / totals.sum()))
+        for column in largest
+        if totals[column] > 0
+    )
+
+
+def _given_up(prepared: PreparedRows, residuals: np.ndarray) -> tuple[str, ...]:
+    """The columns whose test `residuals` are over half of what predicting the training mean leaves."""
+    mean = prepared.scaling.apply(prepared.scaling.mean[None])[0]
+    error, variance = (
+        np.square(each).mean(axis=0, dtype=np.float64) for each in (residuals, prepared.test - mean)
+    )
+    varies = variance > np.square(4 * np.finfo(np.float32).eps * mean)
+    return tuple(prepared.data.label(int(j)) for j in np.flatnonzero(varies & (error > variance / 2)))

@@ -1,0 +1,92 @@
+"""Each job's last word: the answer in a sentence, which claims no more than the test rows show."""
+
+from aebound._util.wording import percent, rounded_percent, size_ranges
+from aebound.report.findings import FloorFindings, SizeFindings, TrainingFindings
+
+
+def size_sentence(found: SizeFindings) -> str:
+    goal = (
+        f"keeps {percent(found.keep)} of the variance"
+        if found.keep
+        else f"has an error of at most {found.max_error:.4g}"
+    )
+    passing = (row for row in found.sizes if row.error is not None and row.error <= found.max_error)
+    on_test = next((row.latent_dim for row in passing), None)
+    but = f" That is on the validation rows; on the test rows, size {on_test} is enough."
+    if found.latent_dim is None or found.latent_dim_range is None:
+        tried = "listed size" if found.listed else "size that was tried" if found.best_latent_dim else "size"
+        return f"No {tried} {goal}. {found.reason}{but if on_test else ''}"
+    if not found.met_on_test:
+        instead = f"Size {on_test} is the smallest measured that" if on_test else "No measured size"
+        return (
+            f"The test rows miss the target. The validation rows chose size {found.latent_dim}, but on "
+            f"the test rows it {outcome(found)}. {instead} meets it there."
+        )
+    low, high = found.latent_dim_range
+    answer = f"The smallest {'listed' if found.listed else 'latent'} size that {goal} is {found.latent_dim}"
+    if found.range_is_open:
+        answer += f" (plausibly {low} or more)"
+    elif low < high:
+        answer += f" (plausibly {low} to {high})"
+    if found.model_kind == "pca":
+        answer += "; plain PCA is the best model found for it."
+    elif found.pca_latent_dim is None:
+        answer += "; PCA does not get there."
+    elif (by_pca := found.pca_test_latent_dim) is None or by_pca > found.pca_latent_dim:
+        there = f"{by_pca} on" if by_pca else "never meets it on"
+        answer += f"; PCA needs {found.pca_latent_dim} on the validation rows, and {there} the test rows."
+    else:
+        answer += f"; PCA needs {found.pca_latent_dim}."
+    answer += " That compresses nothing." * (found.latent_dim >= found.columns)
+    return answer + (but if on_test and on_test < low else "")
+
+
+def outcome(found: SizeFindings) -> str:
+    """How the returned model does on the test rows, beside the target."""
+    if found.keep is None or found.kept is None:
+        return f"has an error of {found.error:.4g}, against a target of {found.max_error:.4g}"
+    kept = rounded_percent(found.kept, 1 if found.keep < 0.999 else 3, short_of=found.keep)
+    return f"keeps {kept} of the variance, against a target of {percent(found.keep)}"
+
+
+def floor_sentence(found: FloorFindings) -> str:
+    first = found.sizes[0]
+    if found.lipschitz is None:
+        if not first.least_lipschitz:
+            return f"The floors exclude no decoder from an error of {found.max_error:.4g} at these sizes."
+        hedge = "probably " if first.least_lipschitz_kind == "estimated" else ""
+        return (
+            f"To reach an error of {found.max_error:.4g} at latent size {first.latent_dim}, a decoder "
+            f"{hedge}needs K of at least {first.least_lipschitz:.3g} ({first.least_lipschitz_kind})."
+        )
+    limit = f"With K at most {found.lipschitz:g}"
+    if found.max_error is not None:
+        return f"{limit}, {_against_target(found, found.max_error)}"
+    if not first.floor:
+        return f"{limit}, no error can be shown to be unavoidable at these sizes."
+    hedge = "probably " if first.floor_kind == "estimated" else ""
+    return (
+        f"{limit}, {hedge}no autoencoder of latent size {first.latent_dim} has an error below "
+        f"{first.floor:.4g} ({first.floor_kind})."
+    )
+
+
+def training_sentence(found: TrainingFindings) -> str:
+    if found.kept is None:
+        return f"At latent size {found.latent_dim} the test error is {found.error:.4g}."
+    kept = rounded_percent(found.kept, 2)
+    pca_kept = rounded_percent(1 - found.pca_error / found.total_variance, 2)
+    return (
+        f"At latent size {found.latent_dim} the model keeps {kept} of the test rows' variance; "
+        f"PCA keeps {pca_kept}."
+    )
+
+
+def _against_target(found: FloorFindings, target: float) -> str:
+    out = [size.latent_dim for size in found.sizes if size.ruled_out]
+    doubted = [size.latent_dim for size in found.sizes if not size.ruled_out and (size.floor or 0) > target]
+    goal = f"an error of {target:.4g}"
+    if len(out) == len(found.sizes):
+        return f"none of these sizes can reach {goal}."
+    answer = f"{size_ranges(out)} cannot reach {goal}." if out else f"no size is ruled out for {goal}."
+    return answer + (f" Estimated floors also speak against {size_ranges(doubted)}." if doubted else "")

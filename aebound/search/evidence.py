@@ -1,0 +1,118 @@
+"""The evidence for an answer: each size's error and floor, other shares, and why a target is missed."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from aebound._util.wording import rounded_percent, size_ranges
+from aebound.data.split.dependence import first_copies
+from aebound.floors.results import Floor
+from aebound.floors.sample_floors import SampleFloors
+from aebound.jobs.request import Target
+from aebound.models import Model, initial_model
+from aebound.models.pca import at_size
+from aebound.report.findings import ROUNDING_SHARE, SizeForShare, SizeResult
+from aebound.search.curve import Curve
+from aebound.search.folds import Folds, Point
+from aebound.training import plan_architecture
+
+
+class Tested(NamedTuple):
+    """A size's model as it is returned, with its error on each test row."""
+
+    model: Model
+    errors: np.ndarray
+
+
+def tested(point: Point, folds: Folds) -> Tested:
+    prepared, model = folds.prepared, point.network
+    if model is None:
+        linear = plan_architecture("pca", prepared.data.row_count, prepared.data.feature_shape, point.size)
+        model = initial_model(linear, folds.box_rows, seed=0, pca=folds.pca).tightened(folds.box_rows)
+    return Tested(model.first_units(point.size), model.row_errors(prepared.test))
+
+
+def removed_rows(removed: Mapping[int, Floor], pca_errors: np.ndarray) -> list[SizeResult]:
+    return [
+        SizeResult(
+            size, floor.value, floor.kind, floor.lipschitz, float(at_size(pca_errors, size)), removed=True
+        )
+        for size, floor in removed.items()
+    ]
+
+
+def trained_rows(
+    curve: Curve,
+    models: Mapping[int, Tested],
+    floors: SampleFloors,
+    pca_errors: np.ndarray,
+    enforced: float | None,
+) -> tuple[list[SizeResult], list[str]]:
+    """A row for each model, and a note if a floor had to be withdrawn."""
+    constants = [enforced or each.model.lipschitz() for each in models.values()]
+    reached = []
+    for (size, (_, errors)), constant in zip(models.items(), constants, strict=True):
+        reached.append(Reached.on_rows(size, constant, curve.points[size].row_errors, curve.folds.units))
+        # Test rows may be from elsewhere, and PCA's K is not known, so these speak only against estimates.
+        least = min(errors.mean(), math.inf if enforced else at_size(pca_errors, size))
+        reached.append(Reached(size, constant, float(least), standard_error=math.inf))
+    floor_sets, notes = standing(floors.floors(list(models), constants) if models else [], reached)
+    rows = [
+        SizeResult(
+            size,
+            floor_set.best.value,
+            floor_set.best.kind,
+            floor_set.best.lipschitz,
+            pca_error=float(at_size(pca_errors, size)),
+            error=float(errors.mean()),
+            validation_error=curve.points[size].error,
+            model_kind=model.architecture.network,
+        )
+        for (size, (model, errors)), floor_set in zip(models.items(), floor_sets, strict=True)
+    ]
+    return rows, notes
+
+
+def why_none(curve: Curve, rows: Sequence[SizeResult], lipschitz: float | None, *, listed: bool) -> str:
+    """Why no size meets the target, and what came closest."""
+    if not curve.points:
+        lowest = min(rows, key=lambda row: row.floor or 0)
+        sizes = size_ranges([row.latent_dim for row in rows])
+        kinds = " or ".join(sorted({str(row.floor_kind) for row in rows}, reverse=True))
+        return (
+            f"With K ≤ {lipschitz:g}, a {kinds} floor rules out {sizes}"
+            f": the error is at least {lowest.floor:.4g}. Nothing was trained."
+        )
+    folds, max_error, closest = curve.folds, curve.max_error, curve.points[curve.closest()]
+    baseline = folds.pca_curve[0]
+    best = f"an error of {closest.error:.4g}"
+    if baseline:
+        kept = rounded_percent(1 - closest.error / baseline, short_of=1 - max_error / baseline)
+        best += f", keeping {kept},"
+    best = f"The best on the validation rows was {best} at size {closest.size}."
+    by_pca = folds.pca_size(max_error)
+    if lipschitz is not None:
+        return f"The limit of K ≤ {lipschitz:g} may be the cause: try a higher one. {best}"
+    if by_pca is not None and listed:
+        return f"PCA needs {by_pca}. {best}"
+    training = folds.prepared.training
+    count, features = len(first_copies(training)), training.shape[1]
+    if max_error < ROUNDING_SHARE * baseline:
+        return f"The target is below the rounding error of 32-bit numbers. {best}"
+    if not folds.pca_is_whole:
+        return f"For data this large, sizes above {folds.pca.rank:,} are not tried. {best}"
+    if by_pca is None and folds.pca.rank < features:
+        return (
+            f"The rows are too few: {count:,} distinct training rows span only {folds.pca.rank:,} directions "
+            f"among {features:,} columns, and new rows vary in others. {best}"
+        )
+    return f"The rows are too few: held-out rows vary in ways that the training rows do not. {best}"
+
+
+def size_for_share(keep: float, curve: Curve) -> SizeForShare:
+    max_error = Target.of(keep).error(curve.folds.pca_errors(0))
+    by_pca = curve.folds.pca_size(max_error)
+    enough = min(filter(None, (curve.smallest(max_error), curve.with_pca and by_pca)), default=None)
+    return SizeForShare(keep, enough, by_pca, curve.below(enough or math.inf) + 1)
