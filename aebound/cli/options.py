@@ -230,7 +230,7 @@ _READING = {
         None,
     ),
 }
-_GROUPS: dict[str, dict[str, tuple[Any, Any]]] = {
+GROUPS: dict[str, dict[str, tuple[Any, Any]]] = {
     "fitting": _FITTING,
     "rows": _ROWS,
     "cluster": _CLUSTER,
@@ -243,7 +243,7 @@ type Group = dict[str, Any]
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command the options of each group that it has a parameter for. That receives them as a dict."""
     declared = inspect.signature(command).parameters
-    groups = {name: _GROUPS[name] for name in declared if name in _GROUPS}
+    groups = {name: GROUPS[name] for name in declared if name in GROUPS}
 
     @wraps(command)
     def grouping(**arguments: Any) -> None:

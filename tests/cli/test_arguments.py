@@ -79,10 +79,11 @@ def test_the_choices_are_the_librarys():
         kind = get_args(option)[0]
         return set(get_args(get_args(kind)[0]) or get_args(kind))
 
-    assert choices(options.Network) == set(NETWORKS)
-    assert choices(options.Scale) == set(SCALES)
-    assert choices(options.Split) == set(SPLITS)
-    assert choices(options.Assume) == set(ASSUMPTIONS)
+    rows = options.GROUPS["rows"]
+    assert choices(options.GROUPS["fitting"]["network"][0]) == set(NETWORKS)
+    assert choices(rows["scale"][0]) == set(SCALES)
+    assert choices(rows["split"][0]) == set(SPLITS)
+    assert choices(rows["assume"][0]) == set(ASSUMPTIONS)
     assert parsing.method_names() == sorted(available_methods())
 
 

@@ -6,9 +6,8 @@ import pytest
 
 import aebound
 from aebound._util.wording import rounded_percent
-from aebound.estimator.autoencoder import share_kept
 from aebound.report.findings import SizeResult
-from aebound.report.tables import around, number
+from aebound.report.tables import around, number, share_kept
 from tests.estimator.samples import EFFORT, frame
 
 SIZE = f"size data.csv --keep 90% --effort {EFFORT}"

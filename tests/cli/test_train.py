@@ -9,8 +9,8 @@ from PIL import Image
 
 import aebound
 from aebound.errors import TrainingError
+from aebound.estimator import fitted
 from aebound.jobs import history
-from aebound.jobs import train as training_report
 from aebound.training import checkpoints
 from tests.estimator.samples import EFFORT, NAMES, frame
 
@@ -141,7 +141,7 @@ def test_diverged_training_is_reported_and_is_no_answer(cli, monkeypatch):
     def diverge(*arguments, **settings):
         raise TrainingError("Training diverged.")
 
-    monkeypatch.setattr(training_report, "fit_model", diverge)
+    monkeypatch.setattr(fitted, "fit_model", diverge)
     assert cli(f"{TRAIN} --out out") == (1, "", "Error: Training diverged.\n")
     assert names(".") == {"data.csv"}
 

@@ -8,7 +8,11 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import (
+    check_transformer_get_feature_names_out,
+    check_transformer_get_feature_names_out_pandas,
+    parametrize_with_checks,
+)
 
 from aebound import Autoencoder, InputError, read_data
 from aebound.data import ReadOptions, as_dataset, split_rows
@@ -20,10 +24,21 @@ def linear(latent_dim=2, **settings):
     return Autoencoder(latent_dim, network="pca", **settings)
 
 
-# The checks use some twenty shapes. With a network that trains, each would compile its own loop.
-@parametrize_with_checks([linear()])
+@parametrize_with_checks([Autoencoder(effort=0.01)])
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
+
+
+@pytest.mark.parametrize(
+    "check", [check_transformer_get_feature_names_out, check_transformer_get_feature_names_out_pandas]
+)
+def test_scikit_learns_checks_of_feature_names(check):
+    check("Autoencoder", linear())
+
+
+def test_input_features_may_hold_the_columns_that_were_left_out():
+    x = frame().assign(site="north")
+    assert list(make_pipeline(linear()).fit(x).get_feature_names_out(x.columns)) == ["code_0", "code_1"]
 
 
 def test_a_trained_network_beats_pca_and_its_codes_stay_in_the_box():
@@ -50,7 +65,7 @@ def test_a_row_off_the_surface_has_the_largest_error():
     assert fitted().row_errors(new).argmax() == 17
 
 
-def test_the_certificate_holds_on_the_unit_box_in_scaled_units():
+def test_the_lipschitz_bound_holds_on_the_unit_box_in_scaled_units():
     model = fitted()
     codes = np.random.default_rng(0).uniform(size=(250, 2))
     steepest = (pdist(model.inverse_transform(codes) / model.scaling_.span) / pdist(codes)).max()
@@ -207,8 +222,7 @@ def test_the_distance_scale_turns_code_distances_into_data_distances():
     rng = np.random.default_rng(0)
     flat = rng.uniform(size=(300, 2)) * [7, 2] @ np.linalg.qr(rng.normal(size=(5, 2)))[0].T
     # PCA is an exact isometry of a flat sheet, so the right answer is known.
-    pca = linear(scale="none").fit(flat)
-    model = Autoencoder(method="cae").adopt(pca.model_, pca.scaling_, as_dataset(flat))
+    model = linear(scale="none", method="cae").fit(flat)
     np.testing.assert_allclose(model.distance_scale_ * pdist(model.transform(flat)), pdist(flat), atol=0.01)
     assert fitted().distance_scale_ is None
 

@@ -14,10 +14,13 @@ from safetensors.numpy import load_file, save
 
 import aebound
 from aebound import Autoencoder, InputError
-from aebound.data import ReadOptions, Scaling, as_dataset
+from aebound.data import ReadOptions, as_dataset
+from aebound.data.prepare import RowOptions, prepare_rows
 from aebound.estimator import storage
+from aebound.estimator.fitted import Recipe
 from aebound.models import initial_model
 from aebound.training import plan_architecture
+from aebound.training.fit import FitOptions
 from tests.estimator.samples import NAMES, fitted, frame
 
 FORMAT_1 = Path(__file__).parent / "format-1"
@@ -40,7 +43,7 @@ def sizes(tmp_path):
 def pca(size, method="vanilla"):
     """Its note tells which model a narrowed one came from."""
     saved = Autoencoder(size, method, network="pca").fit(frame())._saved
-    return replace(saved, notes=(f"size {size}",))
+    return replace(saved, training=replace(saved.training, notes=(f"size {size}",)))
 
 
 def contents(folder):
@@ -80,10 +83,11 @@ def test_a_loaded_model_is_the_saved_one(folder):
 @pytest.mark.parametrize(("network", "lipschitz"), [("conv", None), ("sigmoid", None), ("dense", 0.5)])
 def test_every_kind_of_network_is_saved_whole(tmp_path, network, lipschitz):
     data = as_dataset(np.random.default_rng(0).uniform(size=(40, 4, 4)))
-    scaling = Scaling.fit(data.values)
+    rows = prepare_rows(data, RowOptions("minmax"))
     architecture = plan_architecture(network, 40, (4, 4), 2, constrained=lipschitz is not None)
-    start = initial_model(architecture, scaling.apply(data.values), seed=0, lipschitz=lipschitz)
-    Autoencoder(network=network, lipschitz=lipschitz).adopt(start, scaling, data).save(tmp_path)
+    start = initial_model(architecture, rows.training, seed=0, lipschitz=lipschitz)
+    saved = Recipe(2, FitOptions(network, lipschitz), RowOptions()).saved(start, rows, ())
+    storage.write_models(tmp_path, [saved], 2, overwrite=False)
     loaded = aebound.load(tmp_path).model_
     assert loaded.architecture == architecture
     np.testing.assert_equal(loaded.variables, start.variables)
@@ -257,15 +261,19 @@ def test_an_unknown_part_stops_only_the_model_that_needs_it(sizes, part):
             "size 2 under 3",
         ),
         (edited(lambda saved: saved.update(models=[])), "damaged"),
-        (edited(lambda saved: saved["parts"].pop("scaling")), "lacks 'scaling'"),
+        (edited(lambda saved: saved["parts"].pop("scaling")), "missing required field `scaling`"),
         (edited(lambda saved: saved["parts"]["scaling"].update(kind="log")), "no scale 'log'"),
         (edited(lambda saved: saved["parts"]["data"]["columns"].pop()), "4 columns for 5 features"),
         (
             edited(lambda saved: saved["parts"]["data"].update(feature_shape=[2, 3])),
             "shape .* for 5 features",
         ),
-        (edited(lambda saved: saved["models"]["2"].update(weights_sha256="other")), "not a checksum"),
+        (edited(lambda saved: saved["models"]["2"].update(weights_sha256="other")), "weights_sha256"),
         (edited(lambda saved: own(saved, "training").pop("ordered")), "lacks 'ordered'"),
+        (
+            edited(lambda saved: own(saved, "training").update(notes="one")),
+            r"Expected `array`.*training.notes",
+        ),
         (edited(lambda saved: own(saved, "network").update(latent_dim=3)), "do not fit"),
         (edited(lambda saved: own(saved, "network").update(decoder=[3])), "do not fit"),
         (edited(lambda saved: own(saved, "network").update(network="rnn")), "no network 'rnn'"),
@@ -367,6 +375,6 @@ def test_a_file_that_the_remembered_decimal_mark_would_change_is_asked_about(tmp
     path, whole = tmp_path / "x.tsv", np.random.default_rng(0).integers(1000, 9999, (300, 5))
     pd.DataFrame(whole / 1000).add_prefix("x").to_csv(path, sep="\t", float_format="%.3f", index=False)
     model = trained_on(path, comma := ReadOptions(decimal="comma"))
-    with pytest.raises(InputError, match="reads differently with --decimal comma"):
+    with pytest.raises(InputError, match="reads differently with .*decimal='comma'"):
         model.read(path)
     np.testing.assert_array_equal(model.read(path, comma).values, whole)
