@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from aebound._util.spelling import option
 from aebound.data.dataset import Dataset
 from aebound.data.scale.scaling import check_scale, suited_scale
 from aebound.data.scale.shared_units import judged_rows
@@ -39,7 +40,8 @@ class ScaleChoice:
         if fixed_units:
             # A number in scaled units must not change its meaning with a judgement about the data.
             kind = "shared" if len(data.feature_shape) > 1 else "minmax"
-            choice = cls(kind, "--max-error and --lipschitz are in these units unless --scale is given")
+            numbers = f"{option('max_error')} and {option('lipschitz')}"
+            choice = cls(kind, f"{numbers} are in these units unless {option('scale')} is given")
         if data.default_scale == "auto":
             return choice
         # Where every row is in range, so are the training rows, whichever they are.

@@ -3,13 +3,13 @@
 A far value is not enough, as long tails are full of them. A glitch is cut off from the rest by a gap.
 """
 
-import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from aebound._util.blocks import row_blocks, sample_rows
+from aebound._util.spelling import option, read_option
 from aebound._util.wording import column_phrase, counted, exact
 from aebound.data.dataset import Dataset
 from aebound.errors import InputError
@@ -20,7 +20,6 @@ _MOST_GLITCHES = 5  # Distinct values that may hide each other.
 _EXTREMES = 16  # Of a streamed file, how many are looked at.
 _MIN_SHARE = 0.05  # Of the other rows' sum of squares. Among held-out rows it weighs ten times as much.
 _CODES = (999, 999.9, 999.25, 999.99, 9999, 9999.9, 9999.99, 99999, 999999, 9999999)
-_OTHER_WAYS = "--scale robust to limit its weight, or --keep-outliers to keep it as it is."
 
 
 def check_glitches(dataset: Dataset, scale: str) -> None:
@@ -41,7 +40,8 @@ def check_glitches(dataset: Dataset, scale: str) -> None:
         if (row := _glitch_row(dataset.values, centre, width, per_column, samples)) is not None:
             raise InputError(
                 f"One row would decide the answer: {dataset.describe_row(row)} lies far from all the others "
-                f"in most columns. Remove it (with --missing-value, if it holds a code), or use {_OTHER_WAYS}"
+                f"in most columns. Remove it (with {read_option('missing_value')}, if it holds a code), "
+                f"or use {_other_ways()}"
             )
         # With one range for all columns, a glitch matters only beside the spread of them all.
         spread = np.clip(sample, sample[trim // 5], sample[-1 - trim // 5]).var(axis=0).sum()
@@ -154,13 +154,17 @@ def _describe(dataset: Dataset, feature: int, glitches: np.ndarray) -> str:
     others, value = column[~glitches], exact(column[row])
     # A glitch here may be an honest reading in another column.
     elsewhere = np.count_nonzero(dataset.values == column[row]) > np.count_nonzero(column == column[row])
-    argument = (
-        shlex.quote(f"{dataset.label(feature)}={value}") if elsewhere and not _is_code(column[row]) else value
-    )
+    argument = f"{dataset.label(feature)}={value}" if elsewhere and not _is_code(column[row]) else value
     alike = "at least " * (dataset.stream is not None) + counted(int(glitches.sum()) - 1, "more row")
     more = f" (and {alike} like it)" if glitches.sum() > 1 else ""
     return (
         f"One value would decide the answer: {value} at {dataset.describe_row(row)}, "
         f"{column_phrase(dataset.label(feature))}{more}, where the others lie between {others.min():.6g} and "
-        f"{others.max():.6g}. Use --missing-value {argument} to leave out its row, {_OTHER_WAYS}"
+        f"{others.max():.6g}. Use {read_option('missing_value', argument)} to leave out its row, "
+        f"{_other_ways()}"
     )
+
+
+def _other_ways() -> str:
+    robust, keep = option("scale", "robust"), option("keep_outliers", True)
+    return f"{robust} to limit its weight, or {keep} to keep it as it is."

@@ -1,4 +1,4 @@
-"""Judge from their values which features share a unit.
+"""Which features share a unit of measurement, and which are constant and so have none?
 
 Sharing a scale wrongly loses whole columns, so it takes evidence: columns that are alike in size or in their
 noise, or that trace a curve. The result is a number for each feature, equal where they share.
@@ -12,7 +12,6 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from aebound._util.blocks import sample_rows
-from aebound.data.scale.rounding import constant_columns
 
 _CELLS, _LEAST_ROWS = 2**22, 256
 # Beside two columns of three times its deviation, a third still holds the 5% that the usual target notices.
@@ -25,9 +24,15 @@ _REACH = 8  # Columns this far apart are no longer neighbours.
 _SMOOTH = 0.7  # A peak whose standard deviation is one column has 0.78.
 _CLIFF = 2 / 3  # The same peak's largest step is 0.47 of its height.
 
+# It also covers the last of the seven digits that a float32 is printed with.
+_ROUNDING = 32 * float(np.finfo(np.float32).eps)
+_MOST_LEVELS = 9
+_RESIDUE_BITS = 8
+_ROUNDING_ROWS = 4096
+
 
 @dataclass(frozen=True, eq=False)
-class Units:
+class SharedUnits:
     """`groups` numbers the features' units from 0. `why` is the evidence, as a clause."""
 
     groups: np.ndarray
@@ -39,17 +44,19 @@ def judged_rows(count: int, features: int) -> np.ndarray:
     return sample_rows(count, max(_LEAST_ROWS, _CELLS // features))
 
 
-def find_units(values: np.ndarray, feature_shape: tuple[int, ...], *, apart: bool = False) -> Units:
+def find_shared_units(
+    values: np.ndarray, feature_shape: tuple[int, ...], *, apart: bool = False
+) -> SharedUnits:
     """With `apart`, the user has said that there are several units, and only their bounds are sought."""
     shape = tuple(length for length in feature_shape if length > 1)
     if len(feature_shape) > 1 and (len(shape) < 2 or (values.dtype.itemsize == 1 and not apart)):
-        return Units(np.zeros(values.shape[1], int), "they are the values of one image or signal")
+        return SharedUnits(np.zeros(values.shape[1], int), "they are the values of one image or signal")
     values = values[judged_rows(*values.shape)]
     with np.errstate(all="ignore"):  # Values too large to square are refused when the scaling is fitted.
         return _channel_units(values, shape, apart) if len(shape) > 1 else _column_units(values, apart)
 
 
-def _channel_units(values: np.ndarray, shape: tuple[int, ...], apart: bool) -> Units:
+def _channel_units(values: np.ndarray, shape: tuple[int, ...], apart: bool) -> SharedUnits:
     """Channels lie along the first or the last axis, and are judged as the columns of a table are."""
     ends = sorted((len(shape) - 1, 0), key=shape.__getitem__)
     found = {}
@@ -61,10 +68,10 @@ def _channel_units(values: np.ndarray, shape: tuple[int, ...], apart: bool) -> U
     if len(found) == 2 and shape[0] == shape[1]:
         found = {}
     if not found and not apart:
-        return Units(np.zeros(values.shape[1], int), "no channel differs much in size from the others")
+        return SharedUnits(np.zeros(values.shape[1], int), "no channel differs much in size from the others")
     axis, groups = next(iter(found.items()), (ends[0], np.arange(shape[ends[0]])))
     why = f"the {shape[axis]:,} channels along axis {axis + 1} differ in size, as different units do"
-    return Units(groups[np.indices(shape)[axis].ravel()], why)
+    return SharedUnits(groups[np.indices(shape)[axis].ravel()], why)
 
 
 def _is_side_of_picture(table: np.ndarray) -> bool:
@@ -81,34 +88,34 @@ def _is_side_of_picture(table: np.ndarray) -> bool:
     return bool(together > 0.25 and _ALIKE_RATIO**3 * margins.min() >= spread.max())
 
 
-def _column_units(values: np.ndarray, apart: bool) -> Units:
+def _column_units(values: np.ndarray, apart: bool) -> SharedUnits:
     low, high = values.min(axis=0).astype(np.float64), values.max(axis=0).astype(np.float64)
     varying = np.flatnonzero(~constant_columns(values, low, high))
     together = np.zeros(values.shape[1], int)
     if len(varying) < 2:
-        return Units(together, "no two columns vary")
+        return SharedUnits(together, "no two columns vary")
     centred = values[:, varying].astype(np.float64)
     level = centred.mean(axis=0)
     centred -= level
     spread = np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(centred))
     if not apart and _alike(level, spread, low[varying], high[varying]):
-        return Units(together, "the columns are alike in size, as in one unit")
+        return SharedUnits(together, "the columns are alike in size, as in one unit")
     curves = _curves(centred, level, spread)
     if curves == [slice(0, len(varying))]:
-        return Units(together, "neighbouring columns trace a curve, as in a spectrum")
+        return SharedUnits(together, "neighbouring columns trace a curve, as in a spectrum")
     if not apart and _tail_off(level, spread):
-        return Units(together, "the columns tail off in size around zero, as in an embedding")
+        return SharedUnits(together, "the columns tail off in size around zero, as in an embedding")
     if not apart and _are_counts(values[:, varying], level, spread):
-        return Units(together, "the columns are all counts")
+        return SharedUnits(together, "the columns are all counts")
     if not apart and _share_noise(centred, spread):
-        return Units(together, "the columns have one level of noise, as in one unit")
+        return SharedUnits(together, "the columns have one level of noise, as in one unit")
     groups = np.arange(values.shape[1])
     for curve in curves:
         groups[varying[curve.start] : varying[curve.stop - 1] + 1] = varying[curve.start]
     why = "the columns differ in size, as different units do"
     if curves:
         why += f", but {sum(curve.stop - curve.start for curve in curves):,} of them trace curves"
-    return Units(np.unique(groups, return_inverse=True)[1], why)
+    return SharedUnits(np.unique(groups, return_inverse=True)[1], why)
 
 
 def _alike(level: np.ndarray, spread: np.ndarray, low: np.ndarray, high: np.ndarray) -> bool:
@@ -211,3 +218,36 @@ def _smooth(centred: np.ndarray, spread: np.ndarray) -> bool:
     # Columns that merely follow one factor are as close in any order, and gain nothing on average.
     gain = np.log((1 + 1e-9 - far) / (1 + 1e-9 - near[: len(far)]))
     return bool(gain.mean() > 3 * gain.std() / math.sqrt(len(gain)))
+
+
+def constant_columns(values: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """The mask of the columns that are constant, or so but for rounding. `low` and `high` are the extremes.
+
+    Stretching a rounding error would invent a feature.
+    """
+    magnitude, extent = np.maximum(np.abs(low), np.abs(high)), high - low
+    constant = extent <= 16 * np.finfo(np.float64).eps * magnitude
+    if values.dtype.kind != "f":
+        return constant
+    rows = sample_rows(len(values), _ROUNDING_ROWS)
+    # A file does not say in what precision its numbers were computed, so the values must show it.
+    rounding = max(_ROUNDING, 2 * float(np.finfo(values.dtype).eps))
+    for j in np.flatnonzero(~constant & (extent <= rounding * magnitude)):
+        constant[j] = _takes_last_digits(np.append(values[rows, j], (low[j], high[j])))
+    for j in np.flatnonzero(~constant & (magnitude <= _ROUNDING * min(magnitude.max(), 16))):
+        constant[j] = _is_residue(np.append(values[rows, j], (low[j], high[j])))
+    return constant
+
+
+def _takes_last_digits(column: np.ndarray) -> bool:
+    """A small signal on a large offset takes many values, or whole ones, or ones that float32 confuses."""
+    levels = np.unique(column)
+    if len(levels) > _MOST_LEVELS or (levels == np.round(levels)).all():
+        return False
+    return len(np.unique(levels.astype(np.float32))) == len(levels)
+
+
+def _is_residue(column: np.ndarray) -> bool:
+    """What cancellation leaves of a zero has few significant bits. A measurement in tiny units has all."""
+    mantissas = np.frexp(column[column != 0])[0].astype(np.float32) * 2**_RESIDUE_BITS
+    return bool(np.mean(mantissas == np.round(mantissas)) > 0.5)

@@ -1,11 +1,19 @@
-"""Find near-copies: small families of rows that are far closer to each other than to any other row."""
+"""Which rows repeat others, exactly or nearly?
+
+Near-copies are small families of rows that are far closer to each other than to any other row.
+"""
 
 import math
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
-from aebound._util.blocks import sample_rows
+from aebound._util.blocks import row_blocks, sample_rows
 
+_SKETCH_WIDTH, _SKETCH_SAMPLE_ROWS = 64, 2000
+_FULL_WEIGHT_COLUMNS = 16
+_CELLS_PER_BLOCK = 2**21
 _PROBES = 512
 _PROBED_PATCH_ROWS, _LINKED_PATCH_ROWS = 2048, 256
 # So many kinds of row are classes, from which new rows will come too, as with the ten digits.
@@ -18,7 +26,142 @@ _MIN_SHARE, _MIN_FAMILIES = 0.02, 5
 _MOST_PASSES = 16
 
 
-def near_copies(points: np.ndarray, most_dimensions: int) -> tuple[np.ndarray, float]:
+@dataclass(frozen=True, eq=False)
+class Copies:
+    """
+    Attributes:
+        points: The rows, through `sketch`.
+        families: An integer for each row, shared by its copies and near-copies, in order of first appearance.
+        radius: The distance between points that makes them near-copies; 0 if only exact copies were found.
+    """
+
+    sketch: Sketch
+    points: np.ndarray
+    families: np.ndarray
+    radius: float
+
+    @classmethod
+    def of(cls, values: np.ndarray) -> Copies:
+        sketch, ids = Sketch.fit(values), distinct_row_ids(values)
+        points = sketch.apply(values)
+        families, radius = _near_copies(points[first_rows(ids)], sketch.graded)
+        return cls(sketch, points, families[ids], radius)
+
+    @property
+    def count(self) -> int:
+        return int(self.families.max()) + 1
+
+    def near(self, rows: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+        """A function that marks, among other values, the near-copies of these rows."""
+        from scipy.spatial import KDTree  # noqa: PLC0415
+
+        tree, sketch, radius = KDTree(self.points[rows]), self.sketch, self.radius
+        # Copies lie well inside the radius, so a quick, approximate search finds them.
+        return lambda values: np.isfinite(
+            tree.query(sketch.apply(values), eps=1, distance_upper_bound=radius)[0]
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Sketch:
+    """A narrow copy of the rows, in which distances do not depend on the columns' scales.
+
+    Each column is standardised, and wide rows are projected at random.
+    `graded` counts the columns that have more than two values, or all if none has.
+    """
+
+    centre: np.ndarray
+    weights: np.ndarray
+    projection: np.ndarray | None
+    graded: int
+
+    @classmethod
+    def fit(cls, values: np.ndarray) -> Sketch:
+        sample = values[sample_rows(len(values), _SKETCH_SAMPLE_ROWS)]
+        low, high = sample.min(axis=0), sample.max(axis=0)
+        # Halves cannot overflow, and in units of the range no square can.
+        reach: np.ndarray = high.astype(np.float64) / 2 - low.astype(np.float64) / 2
+        centre: np.ndarray = low + reach
+        unit: np.ndarray = np.where(reach > 0, reach, 1)
+        spread: np.ndarray = ((sample - centre) / unit).std(axis=0) * reach
+        # A rare yes in a yes/no column would otherwise set its rows far apart from all others.
+        two_valued = ((sample == low) | (sample == high)).all(axis=0)
+        spread = np.where(two_valued, 2 * reach, spread)
+        widest = np.sort(spread[spread > 0])[::-1]
+        # Faint columns, such as an image's margin, stay faint: stretched, their noise would drown the rest.
+        least = widest[min(len(widest) // 2, _FULL_WEIGHT_COLUMNS - 1)] if len(widest) else 1.0
+        projection = None
+        if len(spread) > _SKETCH_WIDTH:
+            projection = np.random.default_rng(0).standard_normal((len(spread), _SKETCH_WIDTH), np.float32)
+        weights = 1 / np.maximum(spread, max(least, 1e-300))
+        return cls(centre, weights, projection, int(np.sum(~two_valued)) or len(spread))
+
+    def apply(self, values: np.ndarray) -> np.ndarray:
+        points = np.empty((len(values), min(_SKETCH_WIDTH, values.shape[1])), np.float32)
+        step = max(1, _CELLS_PER_BLOCK // values.shape[1])
+        dtype = np.result_type(values.dtype, np.float32)
+        with np.errstate(over="ignore"):
+            centre, weights = self.centre.astype(dtype), np.minimum(self.weights, np.finfo(dtype).max)
+            for start in range(0, len(values), step):
+                block = values[start : start + step] - centre
+                block *= weights.astype(dtype)
+                block = block.clip(-1e9, 1e9, out=block).astype(np.float32, copy=False)
+                points[start : start + step] = block if self.projection is None else block @ self.projection
+        return points
+
+
+def row_hashes(values: np.ndarray) -> np.ndarray:
+    """64 bits for each row. A collision would only keep two different rows on the same side."""
+    row_bytes = values.shape[1] * values.dtype.itemsize
+    word = np.dtype(f"u{np.gcd(row_bytes, 8)}")
+    salts = np.random.default_rng(0).integers(2**64, size=row_bytes // word.itemsize, dtype=np.uint64)
+    hashes = np.empty(len(values), np.uint64)
+    for rows in row_blocks(values):
+        # Adding zero turns -0.0 into 0.0.
+        words = np.add(values[rows], values.dtype.type(0), order="C").view(word) + salts
+        for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):  # The constants of SplitMix64.
+            words ^= words >> np.uint64(31)
+            words *= np.uint64(multiplier)
+        hashes[rows] = (words ^ (words >> np.uint64(31))).sum(axis=1)
+    return hashes
+
+
+def distinct_row_ids(values: np.ndarray) -> np.ndarray:
+    """An integer for each row, equal for identical rows, counting from 0 in order of first appearance."""
+    return by_first_appearance(row_hashes(values))
+
+
+def first_copies(values: np.ndarray) -> np.ndarray:
+    """The numbers of the rows that repeat no earlier one, in order."""
+    hashes = row_hashes(values)
+    # A plain sort is many times faster than finding positions, and most data has no copies.
+    if np.diff(np.sort(hashes)).all():
+        return np.arange(len(values))
+    return np.sort(np.unique(hashes, return_index=True)[1])
+
+
+def by_first_appearance(labels: np.ndarray) -> np.ndarray:
+    """The same sets, numbered from 0 in order of first appearance."""
+    _, first, inverse = np.unique(labels, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(first))[inverse]
+
+
+def first_rows(labels: np.ndarray) -> np.ndarray | slice:
+    """The first row of each label, for labels in order of first appearance. A slice spares a copy."""
+    return slice(None) if labels[-1] == len(labels) - 1 else np.unique(labels, return_index=True)[1]
+
+
+def joined(labels: np.ndarray, these: np.ndarray, those: np.ndarray) -> np.ndarray:
+    """The labels, made equal wherever a position in `these` is paired with one in `those`."""
+    from scipy.sparse import coo_array  # noqa: PLC0415
+    from scipy.sparse.csgraph import connected_components  # noqa: PLC0415
+
+    count = int(labels.max()) + 1
+    graph = coo_array((np.ones(len(these), bool), (labels[these], labels[those])), shape=(count, count))
+    return connected_components(graph, directed=False)[1][labels]
+
+
+def _near_copies(points: np.ndarray, most_dimensions: int) -> tuple[np.ndarray, float]:
     """Each of these distinct points' family, and the distance that joins them: 0 if there are no copies."""
     alone = np.arange(len(points))
     found = _radius_and_size(points, most_dimensions)
@@ -38,22 +181,6 @@ def near_copies(points: np.ndarray, most_dimensions: int) -> tuple[np.ndarray, f
     crowded = np.bincount(families)[families] > max(2 * largest, math.isqrt(len(points)))
     families = by_first_appearance(np.where(crowded, len(points) + alone, families))
     return families, radius if families.max() < alone[-1] else 0.0
-
-
-def joined(labels: np.ndarray, these: np.ndarray, those: np.ndarray) -> np.ndarray:
-    """The labels, made equal wherever a position in `these` is paired with one in `those`."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    count = int(labels.max()) + 1
-    graph = coo_array((np.ones(len(these), bool), (labels[these], labels[those])), shape=(count, count))
-    return connected_components(graph, directed=False)[1][labels]
-
-
-def by_first_appearance(labels: np.ndarray) -> np.ndarray:
-    """The same sets, numbered from 0 in order of first appearance."""
-    _, first, inverse = np.unique(labels, return_index=True, return_inverse=True)
-    return np.argsort(np.argsort(first))[inverse]
 
 
 def _radius_and_size(points: np.ndarray, most_dimensions: int) -> tuple[float, int] | None:

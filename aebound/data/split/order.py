@@ -1,4 +1,4 @@
-"""Tell rows in time order from rows that are merely sorted, and from rows in no order."""
+"""How do the rows change along the file: as a series in time, in steps between classes, or not at all?"""
 
 import heapq
 import math
@@ -9,21 +9,33 @@ from typing import Literal
 import numpy as np
 
 from aebound._util.blocks import sample_rows
+from aebound.data.split.independence import (
+    MIN_CORRELATION,
+    mean_squared_difference,
+    ordered_columns,
+    sample_pairs,
+    successive,
+)
+
+DRIFT = "The data drifts: later rows differ from earlier ones, so rows from later still may keep less."
+# A column with fewer values orders too little to be a clock, or the key of a sort.
+MIN_TIMES = 10
 
 _SAMPLE_ROWS = 8000
 _MOST_CUTS = 100
 _MAIN_CUTS_SHARE = 0.8
 # A step has an abruptness of 1, a random walk about a third, and a trend an eighth.
 _MIN_ABRUPTNESS = 0.75
-_MOST_CORRELATION = 0.15
 _STRETCHES = 20
-MIN_TIMES = 10
 _LONGEST_LAG = 20
 _MOST_BREAK = 1 / 3
-_MIN_TURNING = 0.15
-_MIN_TURNING_ROWS = 100
-_TURNING_AXES = 10
+_MIN_TURNING, _MIN_TURNING_ROWS, _TURNING_AXES = 0.15, 100, 10
 _PAIRS_PER_ROW = 2
+
+_DRIFT_RATIO, _DRIFT_STRETCHES, _DRIFT_SAMPLE_ROWS = 1.5, 8, 4000
+_MIN_STRETCH_ROWS = 3
+# Of the variance. An error below it matters to no usual target.
+_NEGLIGIBLE = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +54,7 @@ class Order:
 def find_order(
     points: np.ndarray, dependent: bool, times: np.ndarray | None, classes: np.ndarray | None
 ) -> Order:
-    """The order of these sketched rows.
+    """The order of these points.
 
     Args:
         dependent: Whether neighbouring rows are alike.
@@ -56,7 +68,7 @@ def find_order(
     if classes is not None and runs_on(points, classes):
         classes = None
     steps = _steps(points)
-    by_class = classes is not None and _neighbour_correlation(points, classes) < _MOST_CORRELATION
+    by_class = classes is not None and _neighbour_correlation(points, classes) < MIN_CORRELATION
     # Beside a column of times, the classes must also show as steps: any label of a period fits a trend.
     if timed and not (by_class and steps is not None):
         return Order("time", times)
@@ -69,7 +81,7 @@ def find_order(
         starts = np.searchsorted(classes, classes)
         return Order("time", (positions - starts + 0.5) / np.bincount(classes)[classes], classes)
     stretches = positions * min(_STRETCHES, len(points) // 5 + 1) // len(points)
-    if _has_sorted_column(points) and _neighbour_correlation(points, stretches) < _MOST_CORRELATION:
+    if _has_sorted_column(points) and _neighbour_correlation(points, stretches) < MIN_CORRELATION:
         return Order("sorted")
     return Order("time", positions)
 
@@ -87,16 +99,25 @@ def runs_on(points: np.ndarray, runs: np.ndarray) -> bool:
     if crossing.all():
         return False
     across, within = np.flatnonzero(crossing), np.flatnonzero(~crossing)
-    usual = spread(points, within, within + lag)
-    at_random = spread(points, np.arange(len(runs)), np.random.default_rng(0).permutation(len(runs)))
-    return spread(points, across, across + lag) - usual < _MOST_BREAK * (at_random - usual)
+    shuffled = np.arange(len(runs)), np.random.default_rng(0).permutation(len(runs))
+    usual, at_cuts, at_random = (
+        mean_squared_difference(points, pairs)
+        for pairs in ((within, within + lag), (across, across + lag), shuffled)
+    )
+    return at_cuts - usual < _MOST_BREAK * (at_random - usual)
 
 
-def spread(points: np.ndarray, these: np.ndarray, those: np.ndarray) -> float:
-    """The mean squared distance between paired rows."""
-    pairs = sample_rows(len(these), _SAMPLE_ROWS)
-    differences = points[these[pairs]] - points[those[pairs]]
-    return float(np.square(differences, dtype=np.float64).mean())
+def ticks_evenly(column: np.ndarray) -> bool:
+    """Whether a column that is in order moves as a clock does: by even steps, after even numbers of rows.
+
+    Sorted draws rise by steps as uneven as an exponential variable's, or tie in runs of uneven length.
+    """
+    steps = np.diff(column)
+    ticks = np.flatnonzero(steps)
+    if len(ticks) < 2:
+        return False
+    shortest, longest = np.quantile(np.diff(ticks), [0.1, 0.9])
+    return bool(longest - shortest <= 1 and steps[ticks].std() <= 0.8 * abs(steps[ticks].mean()))
 
 
 def turning_directions(points: np.ndarray) -> np.ndarray | None:
@@ -111,16 +132,45 @@ def turning_directions(points: np.ndarray) -> np.ndarray | None:
     starts = rng.integers(len(points) - lags)
     mean = points[starts].mean(axis=0, dtype=np.float64)
     first, second = (_unit_length(points[side] - mean) for side in (starts, starts + lags))
-    scatter = first.T @ first / len(first)
-    usual = np.vecdot(second @ scatter, second)
+    weights, axes = _principal_axes(first)
+    usual = np.square(second @ axes) @ weights
     excess = np.vecdot(first, second) ** 2 - usual
     chance = 5 * float(excess.std()) / math.sqrt(len(excess))
     if float(excess.mean()) <= max(_MIN_TURNING * float(usual.mean()), chance):
         return None
-    axes = np.linalg.eigh(scatter)[1][:, -_TURNING_AXES:]
+    axes = axes[:, -_TURNING_AXES:]
     leading = _unit_length(points @ axes - mean @ axes).astype(np.float32)
     these, those = np.triu_indices(leading.shape[1])
     return leading[:, these] * leading[:, those]
+
+
+def drifts(earlier: np.ndarray, later: np.ndarray) -> bool:
+    """Whether PCA of the `earlier` points does clearly worse on the `later` ones, at any size from 0.
+
+    The yardstick is its error on each eighth of the earlier points, when fitted to the other seven. The
+    later error must be 1.5 times their median, and above all but the two at the ends, which drift too.
+    """
+    earlier, later = (
+        side[sample_rows(len(side), _DRIFT_SAMPLE_ROWS)].astype(np.float64) for side in (earlier, later)
+    )
+    if min(len(earlier) // _DRIFT_STRETCHES, len(later)) < _MIN_STRETCH_ROWS:
+        return False
+    stretches = np.array_split(np.arange(len(earlier)), _DRIFT_STRETCHES)
+    usual = np.array([_pca_errors(np.delete(earlier, rows, axis=0), earlier[rows]) for rows in stretches])
+    typical = np.median(usual, axis=0)
+    limit = np.maximum(_DRIFT_RATIO * typical, usual[1:-1].max(axis=0))
+    return bool((_pca_errors(earlier, later) > limit + _NEGLIGIBLE * typical[0]).any())
+
+
+def _pca_errors(fitted: np.ndarray, held_out: np.ndarray) -> np.ndarray:
+    mean = fitted.mean(axis=0)
+    scores: np.ndarray = (held_out - mean) @ _principal_axes(fitted - mean)[1]
+    return np.square(scores).mean(axis=0).cumsum()[::-1]
+
+
+def _principal_axes(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean squares of the rows along their principal axes, smallest first, and those axes as columns."""
+    return np.linalg.eigh(rows.T @ rows / len(rows))
 
 
 def _unit_length(points: np.ndarray) -> np.ndarray:
@@ -175,7 +225,7 @@ def _cuts(sums: np.ndarray) -> dict[int, float]:
     # The steps themselves are no noise.
     squares = np.vecdot(differences, differences)
     differences = differences[squares <= 10 * np.median(squares)]
-    variances = np.linalg.eigvalsh(differences.T @ differences) / (2 * len(differences))
+    variances = _principal_axes(differences)[0] / 2
     noise, widest = float(variances.sum()), float(variances[-1])
     # What noise alone rarely exceeds at any of the rows (Laurent and Massart's bound for a sum of squares).
     odds = math.log(len(sums))
@@ -205,35 +255,12 @@ def _neighbour_correlation(points: np.ndarray, stretches: np.ndarray) -> float:
     """A row's correlation with the next, about the mean of their stretch. `stretches` count up from 0."""
     rows = np.bincount(stretches)
     means = np.add.reduceat(points, rows.cumsum() - rows, dtype=np.float64) / rows[:, None]
-    pairs = sample_rows(len(points) - 1, _SAMPLE_ROWS)
-    first, second = (points[side] - means[stretches[side]] for side in (pairs, pairs + 1))
+    pairs = sample_pairs(successive(np.arange(len(points))))
+    first, second = points[pairs] - means[stretches[pairs]]
     variance = float(np.vdot(first, first) + np.vdot(second, second)) / 2
     return float(np.vdot(first, second)) / max(variance, 1e-30)
 
 
-def is_monotone(column: np.ndarray) -> bool:
-    steps = np.diff(column)
-    return bool((steps >= 0).all() or (steps <= 0).all())
-
-
-def ticks_evenly(column: np.ndarray) -> bool:
-    """Whether a column that is in order moves as a clock does: by even steps, after even numbers of rows.
-
-    Sorted draws rise by steps as uneven as an exponential variable's, or tie in runs of uneven length.
-    """
-    steps = np.diff(column)
-    ticks = np.flatnonzero(steps)
-    if len(ticks) < 2:
-        return False
-    shortest, longest = np.quantile(np.diff(ticks), [0.1, 0.9])
-    return bool(longest - shortest <= 1 and steps[ticks].std() <= 0.8 * abs(steps[ticks].mean()))
-
-
 def _has_sorted_column(points: np.ndarray) -> bool:
-    return any(
-        is_monotone(column[:100])
-        and is_monotone(column)
-        and np.count_nonzero(np.diff(column)) >= MIN_TIMES
-        and not ticks_evenly(column)
-        for column in points.T
-    )
+    columns = (points[:, column] for column in ordered_columns(points))
+    return any(np.count_nonzero(np.diff(each)) >= MIN_TIMES and not ticks_evenly(each) for each in columns)

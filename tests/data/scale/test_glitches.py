@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from aebound._util.spelling import spelled_as_flags
 from aebound.data import ReadOptions, as_dataset, check_glitches, read_data
 from aebound.errors import InputError
 
@@ -27,10 +28,10 @@ def test_one_value_is_named_with_the_ways_out(scale, value, rows):
     x = measurements(rows)
     x[17, 4] = value
     with pytest.raises(
-        InputError, match=r"row 17 \(counted from 0\), column 4.*--scale robust.*--keep-outliers"
+        InputError, match=r"row 17 \(counted from 0\), column 4.*scale='robust'.*keep_outliers=True"
     ) as caught:
         check_glitches(as_dataset(x), scale)
-    suggested = str(caught.value).split("--missing-value ")[1].split()[0]
+    suggested = str(caught.value).split("ReadOptions(missing_value='")[1].split("'")[0]
     cleaned = as_dataset(x, ReadOptions(missing_value=suggested))
     assert cleaned.dropped_rows == (17,)
     check_glitches(cleaned, scale)
@@ -67,7 +68,7 @@ def test_glitch_in_a_sensor_that_hardly_moves(scale, step):
 def test_advice_spares_honest_zeros_in_other_columns():
     x = measurements() + 1000
     x[:, 0], x[9, 3] = np.arange(len(x)) % 2, 0
-    with pytest.raises(InputError, match="--missing-value 'column 3=0'"):
+    with spelled_as_flags(), pytest.raises(InputError, match="--missing-value 'column 3=0'"):
         check_glitches(as_dataset(x), "minmax")
     assert as_dataset(x, ReadOptions(missing_value="column 3=0")).dropped_rows == (9,)
 

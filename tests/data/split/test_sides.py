@@ -90,9 +90,9 @@ def test_rows_are_identical_by_value():
     [
         (as_dataset(np.ones((50, 3))), {}, "1 distinct row, and holding some out needs at least 4"),
         (as_dataset(X[:5]), {"folds": 5}, "5 distinct rows.*at least 6"),
-        (replace(GROUPED, groups=np.arange(1000) % 2), {}, "2 groups.*--group"),
+        (replace(GROUPED, groups=np.arange(1000) % 2), {}, r"2 groups.*ReadOptions\(group="),
         (GROUPED, {"how": "last"}, "only one of them"),
-        (GROUPED, {"how": "first"}, "--split must be"),
+        (GROUPED, {"how": "first"}, "^split must be"),
     ],
 )
 def test_refusals(dataset, options, message):

@@ -103,7 +103,7 @@ def test_a_repeating_identifier_is_the_group():
 
 
 def test_an_identifier_with_too_few_values_stops_unless_a_split_is_named():
-    with pytest.raises(InputError, match=r"'patient_id'.* only 3 values.*--split random"):
+    with pytest.raises(InputError, match=r"'patient_id'.* only 3 values.*set split to random"):
         split(patients(3))
     found = split(patients(3), how="random")
     assert (found.kind, found.independent) == ("random", False)
