@@ -1,19 +1,18 @@
 """Share independent pieces of NumPy work among the processor's cores."""
 
 import os
-import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from functools import lru_cache
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import get_cached_controller
 
 # Each thread holds a piece's temporary arrays, and more would wait for the interpreter.
 _MOST_THREADS = 16
-_cores = threading.Lock()
+# BLAS's limit is the whole process's, so holds that overlap are undone together, when the last one ends.
+_holds, _undo, _lock = 0, ExitStack(), threading.Lock()
 
 
 def in_threads(function: Callable[[Any], Any], pieces: Iterable[Any], gather: Callable = list) -> Any:
@@ -35,20 +34,17 @@ def in_threads(function: Callable[[Any], Any], pieces: Iterable[Any], gather: Ca
 @contextmanager
 def one_blas_thread() -> Iterator[int]:
     """Hold BLAS to one thread, and give the number that it had: 1 if it is already held."""
-    # The limit is the whole process's, so two that overlapped could restore each other's.
-    if not _cores.acquire(blocking=False):
-        yield 1
-        return
-    try:
-        blas = _blas_libraries(len(sys.modules))
+    global _holds
+    with _lock:
+        blas = get_cached_controller().select(user_api="blas")
         threads = min((library["num_threads"] for library in blas.info()), default=os.cpu_count() or 1)
-        with blas.limit(limits=1):
-            yield threads
+        freed = 1 if _holds else threads
+        _undo.callback(blas.limit(limits=1).restore_original_limits)
+        _holds += 1
+    try:
+        yield freed
     finally:
-        _cores.release()
-
-
-@lru_cache(maxsize=1)
-def _blas_libraries(module_count: int) -> ThreadpoolController:
-    """Finding them takes milliseconds, so it is done again only after an import."""
-    return ThreadpoolController().select(user_api="blas")
+        with _lock:
+            _holds -= 1
+            if not _holds:
+                _undo.close()

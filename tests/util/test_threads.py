@@ -1,11 +1,12 @@
 import threading
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from aebound._util.blocks import total_variance
-from aebound._util.threads import in_threads
+from aebound._util.threads import in_threads, one_blas_thread
 
 
 def blas_threads():
@@ -23,6 +24,17 @@ def test_blas_is_held_to_one_thread_and_restored_even_after_an_error():
         assert in_threads(lambda _: set(blas_threads()) - {1}, range(2)) == [set(), set()]
         with pytest.raises(ZeroDivisionError):
             in_threads(lambda n: 1 / n, range(4))
+        assert blas_threads() == before
+
+
+def test_holds_that_overlap_last_until_the_last_one_ends():
+    with threadpool_limits(2), ExitStack() as first, ExitStack() as second:
+        before = blas_threads()
+        first.enter_context(one_blas_thread())
+        assert second.enter_context(one_blas_thread()) == 1
+        first.close()
+        assert set(blas_threads()) <= {1}
+        second.close()
         assert blas_threads() == before
 
 
