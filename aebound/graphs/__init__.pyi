@@ -1,9 +1,9 @@
 from .diffusion import DiffusionMap as DiffusionMap
 from .diffusion import diffusion_map as diffusion_map
+from .diffusion import phate as phate
 from .geodesic_table import Geodesics as Geodesics
 from .geodesic_table import geodesics as geodesics
 from .graph import NeighbourGraph as NeighbourGraph
 from .graph import neighbour_graph as neighbour_graph
 from .neighbours import as_points as as_points
 from .neighbours import nearest_neighbours as nearest_neighbours
-from .phate_embedding import phate as phate

@@ -2,10 +2,11 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
+from threadpoolctl import get_cached_controller
 
-from aebound._util.threads import in_threads
+from aebound._util.blocks import row_blocks
+from aebound._util.threads import in_threads, one_blas_thread
 from aebound.errors import InputError
-from aebound.graphs.screening import screened_neighbours
 
 # Above this many features a tree visits nearly every point, and matrix products are faster.
 _TREE_FEATURES = 15
@@ -13,7 +14,9 @@ _TREE_FEATURES = 15
 _FEW_FEATURES, _FEW_PAIRS = 8, 2**29
 # ‖a‖² − 2a·b + ‖b‖² keeps six digits of a squared distance that is this share of ‖a‖².
 _RESOLVED_SHARE = 1e-9
-_QUERIES_PER_BLOCK = 1024
+# So many more rows than were asked for are found, since rounding may have misplaced some.
+_SPARE = 16
+_QUERIES_PER_BLOCK = 512
 
 
 def nearest_neighbours(
@@ -60,21 +63,14 @@ def as_points(values: ArrayLike) -> np.ndarray:
 def _search(points: np.ndarray, queries: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     if points.shape[1] <= (_FEW_FEATURES if len(points) * len(queries) <= _FEW_PAIRS else _TREE_FEATURES):
         return _search_tree(points, queries, count)
-    distances, indices, doubtful = screened_neighbours(points, queries, count, np.float32)
-    again = np.flatnonzero(doubtful)
-    if len(again):
-        distances[again], indices[again], doubtful = screened_neighbours(
-            points, queries[again], count, np.float64
-        )
-        # What is still in doubt is a tie, unless the rows are too close together for products to resolve.
-        squared_norms = np.square(queries[again] - points.mean(axis=0)).sum(axis=1)
-        again = again[doubtful & ~(distances[again, -1] ** 2 >= _RESOLVED_SHARE * squared_norms)]
-    if len(again):
-        distances[again], indices[again] = _search_tree(points, queries[again], count)
+    distances, indices, unresolved = _search_by_products(points, queries, count)
+    if unresolved.any():
+        distances[unresolved], indices[unresolved] = _search_tree(points, queries[unresolved], count)
     return distances, indices
 
 
 def _search_tree(points: np.ndarray, queries: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """SciPy's tree is faster than scikit-learn's, and loads in a twentieth of the time."""
     from scipy.spatial import KDTree
 
     tree = KDTree(points, leafsize=32)
@@ -85,5 +81,57 @@ def _search_tree(points: np.ndarray, queries: np.ndarray, count: int) -> tuple[n
     def search(block: np.ndarray) -> None:
         distances[block], indices[block] = tree.query(queries[block], range(1, count + 1))
 
-    in_threads(search, np.array_split(order, -(-len(order) // _QUERIES_PER_BLOCK)))
+    in_threads(search, _in_blocks(order))
     return distances, indices
+
+
+def _search_by_products(
+    points: np.ndarray, queries: np.ndarray, count: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Distances, row numbers, and the mask of the queries whose neighbours are too close to rank this way.
+
+    scikit-learn ranks rows by ‖p‖² − 2p·q + ‖q‖², which rounds in proportion to the norms. So it gets
+    centred rows and only proposes candidates, which are then measured exactly.
+    """
+    from sklearn.neighbors import NearestNeighbors
+
+    centre = points.mean(axis=0)
+    index = NearestNeighbors(n_neighbors=min(count + _SPARE, len(points)), algorithm="brute")
+    index.fit(np.subtract(points, centre, order="C"))
+    openmp = get_cached_controller().select(user_api="openmp")
+
+    def search(block: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        own = queries[block]
+        centred = own - centre
+        # On several threads, scikit-learn would break ties differently for each number of cores.
+        with one_blas_thread(), openmp.limit(limits=1):
+            rough, candidates = index.kneighbors(centred)
+        with np.errstate(over="ignore", invalid="ignore"):
+            resolution = _RESOLVED_SHARE * np.vecdot(centred, centred)
+            close = ~(rough**2 > (rough[:, count - 1] ** 2 * (1 + _RESOLVED_SHARE) + resolution)[:, None])
+            distances, rows = _nearest_of(points, own, candidates[:, : close.sum(axis=1).max()], count)
+            farthest = distances[:, -1]
+            resolved = np.isfinite(resolution) & ((farthest == 0) | (farthest**2 >= resolution))
+        return distances, rows, close[:, -1] & ~resolved
+
+    found = in_threads(search, _in_blocks(np.arange(len(queries))))
+    distances, rows, unresolved = map(np.concatenate, zip(*found, strict=True))
+    return distances, rows, unresolved
+
+
+def _nearest_of(
+    points: np.ndarray, queries: np.ndarray, candidates: np.ndarray, count: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The `count` nearest of each query's candidates, by exact differences. The earlier row wins a tie."""
+    squares = np.empty(candidates.shape)
+    for block in row_blocks(queries, candidates.shape[1]):
+        offsets = points[candidates[block]]
+        offsets -= queries[block, None]
+        squares[block] = np.vecdot(offsets, offsets)
+    distances = np.sqrt(squares)
+    nearest = np.lexsort((candidates, distances))[:, :count]
+    return np.take_along_axis(distances, nearest, axis=1), np.take_along_axis(candidates, nearest, axis=1)
+
+
+def _in_blocks(rows: np.ndarray) -> list[np.ndarray]:
+    return np.array_split(rows, -(-len(rows) // _QUERIES_PER_BLOCK))

@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial.distance import pdist
 
 from aebound.graphs import diffusion_map, nearest_neighbours, neighbour_graph, phate
-from aebound.graphs.phate_embedding import diffusion_time
+from aebound.graphs.diffusion import diffusion_time
 
 
 def spiral(rows):

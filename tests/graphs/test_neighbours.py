@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
+from threadpoolctl import threadpool_limits
 
 from aebound.errors import InputError
 from aebound.graphs import nearest_neighbours
@@ -64,9 +65,22 @@ def hard_clouds():
     clusters = np.repeat(300 * rng.normal(size=(5, 20)), 300, axis=0) + plain
     yield from (plain, clusters, 1e-25 * plain, 1e25 * plain, rng.integers(2, size=(1500, 20)))
     yield np.vstack([plain, np.full(20, 1e6)])
+    # Products cannot rank these near-copies, of which there are fewer, then more, than the spare candidates.
+    yield from (np.repeat(plain[::size], size, axis=0) + 1e-10 * plain for size in (12, 50))
+    yield np.vstack([plain, np.full((8, 20), 1e160)])  # The squares overflow.
 
 
 @pytest.mark.parametrize("points", list(hard_clouds()))
-def test_rounding_in_the_products_loses_no_neighbour(points, monkeypatch):
-    monkeypatch.setattr("aebound.graphs.screening._POINTS_PER_TILE", 1024)
+def test_rounding_in_the_products_loses_no_neighbour(points):
     assert_matches_direct_search(points, 7)
+
+
+def test_ties_fall_the_same_way_on_any_number_of_threads():
+    bits = np.random.default_rng(0).integers(2, size=(3000, 9))
+    with threadpool_limits(1):
+        _, alone = nearest_neighbours(bits, 10, queries=bits[:100])
+    np.testing.assert_array_equal(nearest_neighbours(bits, 10, queries=bits[:100])[1], alone)
+
+
+def test_the_earlier_row_wins_a_tie():
+    assert nearest_neighbours(np.eye(12), 3)[1][[0, 2, 11]].tolist() == [[1, 2, 3], [0, 1, 3], [0, 1, 2]]
