@@ -114,7 +114,7 @@ def bi_lipschitz_constants(x: Rows, codes: Rows, delta: float = 0.0) -> BiLipsch
     """The range of straight distance between codes ÷ graph distance between rows.
 
     Only distinct rows at least `delta` apart count. Unseen pairs may fall outside the range, so this
-    describes an encoder and certifies nothing.
+    describes an encoder and proves nothing.
     """
     x, codes = _paired(x, codes)
     along_data = squareform(x.matrix, checks=False)
