@@ -13,6 +13,7 @@ from aebound.data import Dataset, as_dataset
 from aebound.data.split.repeats import repeats_are_not_chance
 from aebound.errors import InputError
 from aebound.floors.known_entropy import entropy_source
+from aebound.floors.policy import Reached
 from aebound.floors.results import Floor
 from aebound.floors.sample_floors import SampleFloors
 from aebound.floors.verdict import Verdict
@@ -166,9 +167,8 @@ class OverfitMonitor:
         validated = [
             (v.validation_error, v) for v in (*self.history, verdict) if v.validation_error is not None
         ]
-        # A floor above an error that as smooth a decoder has reached on held-out rows is in doubt.
-        reached = min((error for error, v in validated if v.lipschitz <= constant), default=math.inf)
-        standing = [floor for floor in floors if floor.value <= reached]
+        reached = [Reached(self.latent_dim, v.lipschitz, error) for error, v in validated]
+        standing = [floor for floor in floors if not any(each.refutes(floor) for each in reached)]
         verdict = replace(
             verdict,
             floor=max(standing, key=lambda f: (f.is_sound and f.value > train_error, f.value), default=None),

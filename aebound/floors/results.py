@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 Kind = Literal["proved", "certified", "estimated"]
+KINDS: tuple[Kind, ...] = ("proved", "certified", "estimated")
 SOUND_KINDS = ("proved", "certified")
 
 
@@ -47,6 +48,11 @@ class FloorSet:
     certified: Floor | None = None
     estimated: Floor | None = None
     trivial: Floor | None = None
+
+    @classmethod
+    def zero(cls, latent_dim: int, lipschitz: float, why: str) -> FloorSet:
+        """The set where no kind applies."""
+        return cls(trivial=Floor(0.0, "proved", latent_dim, lipschitz, "trivial", note=why))
 
     @property
     def sound(self) -> Floor | None:
