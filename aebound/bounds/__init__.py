@@ -12,17 +12,18 @@ from aebound.bounds._paper import (
     log_paper_argmax_approx,
     log_paper_floor,
     log_paper_floor_approx,
+    log_unproved_lipschitz,
     paper_argmax,
     paper_argmax_approx,
     paper_bound,
     paper_floor,
     paper_floor_approx,
+    paper_lipschitz,
+    sigmoid_lipschitz,
 )
 from aebound.bounds._sharp import capacity, log_sharp_floor, sharp_argmax, sharp_bound, sharp_floor
-from aebound.bounds._sigmoid import log_unproved_lipschitz, paper_lipschitz, sigmoid_lipschitz
-from aebound.bounds._spectral import spectral_bound, spectral_floor
+from aebound.bounds._spectral import spectral_bound, spectral_floor, variance_floor
 from aebound.bounds._subsets import paper_subset_floor, paper_varying_floor, sharp_subset_floor
-from aebound.bounds._variance import variance_floor
 
 __all__ = [
     "capacity",

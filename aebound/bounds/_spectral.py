@@ -6,6 +6,8 @@ With the negentropy J = Σ ln(2πe·λ)/2 − h and ln⁺ = max(ln, 0), for ever
 
 Between the k-th and the next eigenvalue, B is G(θ) for the top k directions plus the variance of the
 rest. Each such piece has at most one peak, and any piece may hold the highest.
+
+The variance floor needs only the sum of the eigenvalues, and no entropy.
 """
 
 import math
@@ -57,6 +59,18 @@ def spectral_floor(
     best = _best_piece(*jax.lax.stop_gradient(problem))
     floor = _piece_peak(problem[0].take(best), *problem[1:])
     return jnp.where(live & (floor > 0), floor, 0)
+
+
+@bound(at_least("total_variance", 0), LATENT_DIM, LIPSCHITZ)
+def variance_floor(total_variance: Array, latent_dim: Array, lipschitz: Array) -> Array:
+    """max(0, √V − K√l/2)², for data of any law whose variances sum to V.
+
+    Codes in the unit box have a total variance of at most l/4, so the reconstructions have at most K²l/4.
+    """
+    positive = jnp.sqrt(total_variance) > lipschitz * jnp.sqrt(latent_dim) / 2
+    spread = jnp.sqrt(jnp.where(positive, total_variance, 1))
+    reach = jnp.where(positive, lipschitz, 0) * jnp.sqrt(latent_dim) / 2
+    return jnp.where(positive, jnp.square(spread - reach), 0)
 
 
 class _Pieces(NamedTuple):

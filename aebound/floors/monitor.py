@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from aebound._util.arguments import require_count
 from aebound._util.blocks import total_variance
 from aebound.data import Dataset, as_dataset
 from aebound.data.split.repeats import repeats_are_not_chance
 from aebound.errors import InputError
-from aebound.floors.known_entropy import entropy_source
 from aebound.floors.policy import Reached
-from aebound.floors.results import Floor
+from aebound.floors.proved import EntropyFloors
+from aebound.floors.results import Floor, Verdict
 from aebound.floors.sample_floors import SampleFloors
-from aebound.floors.verdict import Verdict
 from aebound.models.chain_bound import lipschitz_bound
 from aebound.models.dense_chain import Activation, as_float64, read_kernels
 
@@ -74,10 +74,11 @@ class OverfitMonitor:
             raise InputError(f"task must be one of {', '.join(TASKS)}, not {task!r}.")
         if x is None and held_out is None and (entropy is None or input_dim is None):
             raise InputError("A floor needs the training rows, held_out rows, or entropy with input_dim.")
-        self.latent_dim, self.reduction, self.task = _count(latent_dim, "latent_dim"), reduction, task
+        require_count("latent_dim", latent_dim)
+        self.latent_dim, self.reduction, self.task = int(latent_dim), reduction, task
         self.history: list[Verdict] = []
         self._low, self._high = _latent_range(latent_range)
-        self._entropy = None if entropy is None else _number(entropy, "entropy", least=-math.inf)
+        entropy = None if entropy is None else _number(entropy, "entropy", least=-math.inf)
 
         given = [as_dataset(r) if isinstance(r, str | PathLike) else r for r in (x, held_out)]
         if independent is None and any(isinstance(r, Dataset) and r.known_dependent for r in given):
@@ -85,7 +86,9 @@ class OverfitMonitor:
         # A data set's own entropy is left out: a wrong guess at the network's units would be called proved.
         x, held_out = _rows(given[0], "x"), _rows(given[1], "held_out")
         dims = {rows.shape[1] for rows in (x, held_out) if rows is not None}
-        dims |= set() if input_dim is None else {_count(input_dim, "input_dim")}
+        if input_dim is not None:
+            require_count("input_dim", input_dim)
+            dims.add(int(input_dim))
         if len(dims) > 1:
             raise InputError(f"x, held_out and input_dim disagree on the number of features: {sorted(dims)}.")
         self.input_dim = dims.pop()
@@ -102,9 +105,12 @@ class OverfitMonitor:
         elif independent is None and x is not None and repeats_are_not_chance(x):
             # The held-out rows may be too few to show it.
             independent = False
-        self._sample = None
-        if (rows := x if held_out is None else held_out) is not None:
-            self._sample = SampleFloors(
+        self._known: EntropyFloors | SampleFloors
+        if (rows := x if held_out is None else held_out) is None:
+            assert entropy is not None
+            self._known = EntropyFloors(self.input_dim, entropy)
+        else:
+            self._known = SampleFloors(
                 rows,
                 entropy=entropy,
                 assume=assume,
@@ -145,7 +151,7 @@ class OverfitMonitor:
                 "Describe the decoder by exactly one of kernels, lipschitz and observed_lipschitz."
             )
         if kernels is not None:
-            slope = self._certify(kernels, activations, layout)
+            slope = self._proved_bound(kernels, activations, layout)
         else:
             slope = _number(observed_lipschitz if lipschitz is None else lipschitz, "A Lipschitz constant")
         constant = slope * self._box_side(codes) if slope else 0.0
@@ -186,7 +192,7 @@ class OverfitMonitor:
     def _summed(self, error: Any, name: str) -> float:
         return _number(error, name) * (self.input_dim if self.reduction == "mean" else 1)
 
-    def _certify(
+    def _proved_bound(
         self, kernels: Iterable[Any], activations: Iterable[Activation] | None, layout: str | None
     ) -> float:
         if activations is None or layout is None:
@@ -200,7 +206,7 @@ class OverfitMonitor:
                 f"In layout {layout!r} the kernels map {ends[0]} values to {ends[1]}, but the decoder maps "
                 f"{self.latent_dim} to {self.input_dim}: pass exactly its kernels, in their own layout."
             )
-        # Square kernels hide a wrong layout, so they get the certificate that transposing does not change.
+        # Square kernels hide a wrong layout, so they get the bound that transposing does not change.
         square = all(len(matrix) == len(matrix.T) for matrix in matrices)
         return lipschitz_bound(
             matrices, activations, layout="out_in", method="spectral" if square else "tightest"
@@ -222,13 +228,8 @@ class OverfitMonitor:
     def _floors(self, constant: float) -> list[Floor]:
         if constant == math.inf:
             return []
-        if self._sample is not None:
-            found = self._sample.floors(self.latent_dim, constant)[0]
-            return [floor for floor in (found.proved, found.certified, found.estimated) if floor]
-        assert self._entropy is not None
-        source = entropy_source(self.input_dim, self._entropy)
-        value = float(source.floor_fn(np.array([float(self.latent_dim)]), np.array([constant]))[0])
-        return [Floor(value, "proved", self.latent_dim, constant, source.method, note=source.note)]
+        (found,) = self._known.floors([self.latent_dim], constant)
+        return [floor for floor in (found.proved, found.certified, found.estimated) if floor]
 
     def _check_possible(self, name: str, error: float | None, least: float) -> None:
         if error is not None and error < _IMPOSSIBLE_SHARE * least:
@@ -246,13 +247,6 @@ def _number(value: Any, name: str, least: float = 0.0) -> float:
     if not least <= number < math.inf:
         raise InputError(f"{name} must be a finite number of at least {least:g}, not {number}.")
     return number
-
-
-def _count(value: Any, name: str) -> int:
-    number = _number(value, name, least=1)
-    if not number.is_integer():
-        raise InputError(f"{name} must be a whole number, not {number}.")
-    return int(number)
 
 
 def _latent_range(given: Any) -> tuple[float, float]:

@@ -1,11 +1,17 @@
-"""The rows that floors are computed from: a bounded random share of the data, and its principal axes."""
+"""The rows that floors are computed from: which ones, their axes, and whether they are independent."""
 
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import gammaln
 
 from aebound._util.threads import in_threads
+from aebound.data import rows_look_dependent
+from aebound.data.split.repeats import repeats_are_not_chance
+from aebound.data.split.sorting import merely_sorted
+from aebound.data.split.units import Copies
+from aebound.models.pca import Pca
 
 _MOST_ROWS = 2**16
 _MOST_VALUES = 2**26
@@ -17,6 +23,11 @@ _FEWEST_AXES = 256
 _MOST_COORDINATES = 2**22
 # Eigenvalues below this share of the largest may be rounding.
 _RESOLVED_SHARE = 1e-12
+
+DEPENDENT = "the rows depend on each other"
+
+# The shares of the rows that the bound in `inner_share` may imagine away. The risk covers them all.
+_LEFT_OUT = np.geomspace(0.005, 0.9, 12)
 
 
 class Spectrum(NamedTuple):
@@ -60,15 +71,20 @@ class Sample:
         """That of the first `spectrum_rows` rows."""
         count = self.spectrum_rows
         if count <= self.input_dim:
-            return spectrum_of(self.take(0, count))
+            variances, axes = spectrum_of(self.take(0, count))
+            # The axes' signs decide which noise each row gets, and this fixes them.
+            return Spectrum(variances, np.linalg.qr(axes)[0])
 
         def moments(block: tuple[int, int]) -> np.ndarray:
             rows = self.take(*block)
             return np.vstack([rows.sum(axis=0), rows.T @ rows])
 
+        # `Pca` would need a copy of all the rows at once.
         totals = in_threads(moments, self.blocks(count), sum)
         sums, products = totals[0], totals[1:]
-        return _diagonalise((products - np.outer(sums, sums / count)) / (count - 1))
+        values, vectors = np.linalg.eigh((products - np.outer(sums, sums / count)) / (count - 1))
+        clear = np.flatnonzero(values > max(values[-1], 0.0) * _RESOLVED_SHARE)[::-1]
+        return Spectrum(values[clear], vectors[:, clear])
 
     @property
     def leading_axes(self) -> np.ndarray:
@@ -89,15 +105,40 @@ class Sample:
 
 
 def spectrum_of(rows: np.ndarray) -> Spectrum:
-    """The spectrum of two or more rows, through the smaller of their two Gram matrices."""
-    centred = rows - rows.mean(axis=0)
-    if len(rows) > rows.shape[1]:
-        return _diagonalise(centred.T @ centred / (len(rows) - 1))
-    variances, weights = _diagonalise(centred @ centred.T / (len(rows) - 1))
-    return Spectrum(variances, np.linalg.qr(centred.T @ weights)[0])
+    """The spectrum of two or more rows. Leaving out the directions that may be rounding raises no floor."""
+    pca = Pca.fit(rows)
+    return Spectrum(pca.variances * len(rows) / (len(rows) - 1), pca.basis)
 
 
-def _diagonalise(matrix: np.ndarray) -> Spectrum:
-    values, vectors = np.linalg.eigh(matrix)
-    clear = np.flatnonzero(values > max(values[-1], 0.0) * _RESOLVED_SHARE)[::-1]
-    return Spectrum(values[clear], vectors[:, clear])
+def why_not_independent(rows: np.ndarray) -> str | None:
+    """What shows that these rows are not independent draws, if anything does."""
+    if repeats_are_not_chance(rows):
+        return "the rows repeat too seldom or too evenly for draws, as in a grid or once repeats are removed"
+    if rows_look_dependent(rows) and not merely_sorted(rows):
+        return "neighbouring rows are alike, so they seem to depend on each other"
+    if Copies.of(rows).radius:
+        return "some rows are near-copies of others"
+    return None
+
+
+def inner_rows(rows: np.ndarray) -> np.ndarray:
+    """The numbers of the rows that are not the first to hold any column's least or greatest value.
+
+    Rows that were scaled by those values depend on each other. But given the few that hold them, the
+    others are independent draws from a part of the population, and that part is large if the few are few.
+    """
+    return np.setdiff1d(np.arange(len(rows)), [rows.argmin(axis=0), rows.argmax(axis=0)])
+
+
+def inner_share(count: int, inner: int, risk: float) -> float:
+    """The share of the population that `inner` of `count` rows stand for; too high with chance `risk`.
+
+    It is 0 unless there are at least two.
+    """
+    gaps = np.maximum(np.round(count * _LEFT_OUT), 2)
+    gaps = gaps[gaps <= inner]
+    # The chance that so many rows, chosen at random, are all inner ones.
+    log_chances = (
+        gammaln(inner + 1) - gammaln(inner - gaps + 1) - gammaln(count + 1) + gammaln(count - gaps + 1)
+    )
+    return float(np.exp((log_chances + np.log(risk / len(_LEFT_OUT))) / gaps).max(initial=0.0))

@@ -6,30 +6,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from aebound._util.arguments import require_positive
 from aebound._util.blocks import total_variance
 from aebound.data import as_dataset
 from aebound.errors import InputError
-from aebound.floors.extremes import inner_rows, inner_share
-from aebound.floors.gaussian import gaussian_source
-from aebound.floors.independence import DEPENDENT, why_not_independent
-from aebound.floors.kernel import kernel_source
-from aebound.floors.known_entropy import check_entropy, entropy_source
-from aebound.floors.least import least_constants
-from aebound.floors.local_gaussian import local_gaussian_source
-from aebound.floors.neighbour import neighbour_source
-from aebound.floors.results import SOUND_KINDS, Floor, FloorSet, Kind, LeastLipschitz
-from aebound.floors.sample import Sample
-from aebound.floors.sources import Source
-from aebound.floors.variance import variance_source
+from aebound.floors.certified import kernel_source, variance_source
+from aebound.floors.estimated import MODELS
+from aebound.floors.proved import EntropyFloors, check_entropy
+from aebound.floors.results import KINDS, SOUND_KINDS, Floor, FloorSet, Kind, LeastLipschitz
+from aebound.floors.sample import DEPENDENT, Sample, inner_rows, inner_share, why_not_independent
+from aebound.floors.sources import Source, least_constants
 
-_MODELS = {
-    "gaussian": gaussian_source,
-    "local-gaussian": local_gaussian_source,
-    "neighbour": neighbour_source,
-}
-ASSUMPTIONS = tuple(_MODELS)
+ASSUMPTIONS = tuple(MODELS)
 
-_KINDS: tuple[Kind, ...] = ("proved", "certified", "estimated")
 _VARIANCE_SHARE_OF_RISK = 0.2
 _RANGE_SHARE_OF_RISK = 0.1
 # The least K is sought from 1e-100 to 1e100, to about five digits.
@@ -49,7 +38,7 @@ class SampleFloors:
         independent: Whether the rows are independent draws; None judges it from their order and their
             repeats. Without that, nothing is certified.
         own_range: Whether each column was scaled by its least and greatest value among these rows.
-            The rows that hold those are then left out, and the floors are cut to `share`.
+            The rows that hold those are then left out, and the floors are multiplied by `share`.
         confidence: The chance that all certified floors hold at once, for every size and K,
             including a K that was fitted to these rows.
         seed: Chooses the rows that are used and the noise that is added to them.
@@ -110,14 +99,14 @@ class SampleFloors:
 
     def floors(self, latent_dims: ArrayLike, lipschitzes: ArrayLike) -> list[FloorSet]:
         """The largest floor of each kind for each size. One K may serve all sizes, or each has its own."""
-        return self._floor_sets(*_as_pairs(latent_dims, lipschitzes), _KINDS)
+        return self._floor_sets(*_as_pairs(latent_dims, lipschitzes), KINDS)
 
     def sound_floors(self, latent_dims: ArrayLike, lipschitzes: ArrayLike) -> list[Floor | None]:
         """Each size's largest proved or certified floor, with no work spent on estimates.
 
         It is None where neither kind applies: for dependent rows of unknown entropy.
         """
-        sets = self._floor_sets(*_as_pairs(latent_dims, lipschitzes), _KINDS[:2])
+        sets = self._floor_sets(*_as_pairs(latent_dims, lipschitzes), SOUND_KINDS)
         return [floor_set.sound for floor_set in sets]
 
     def least_lipschitz(
@@ -127,10 +116,9 @@ class SampleFloors:
 
         With `sound`, estimates are left out.
         """
-        if not 0 < max_error < np.inf:
-            raise InputError(f"The target error must be positive and finite, not {max_error}.")
+        require_positive("max_error", max_error)
         sizes, _ = _as_pairs(latent_dims, 0.0)
-        kinds = [kind for kind in _KINDS if kind in SOUND_KINDS or not sound]
+        kinds = SOUND_KINDS if sound else KINDS
         sources = [source for kind in kinds for source in self._sources(kind)]
         if sound and not sources:
             raise InputError(f"No least K can be certified, because {self._doubt}.")
@@ -139,7 +127,7 @@ class SampleFloors:
             return np.any([source.floor_fn(sizes, constants) > max_error for source in sources], axis=0)
 
         least = least_constants(ruled_out, len(sizes), _LIPSCHITZ_REACH, _BISECTIONS)
-        floors = [floor_set.best for floor_set in self._floor_sets(sizes, least, tuple(kinds))]
+        floors = [floor_set.best for floor_set in self._floor_sets(sizes, least, kinds)]
         return [
             LeastLipschitz(f.lipschitz, f.kind, f.latent_dim, max_error, f.method, f.confidence)
             for f in floors
@@ -152,7 +140,7 @@ class SampleFloors:
         if not columns:
             note = f"Nothing can be certified, because {self._doubt}."
             return [
-                FloorSet(trivial=Floor(0.0, "proved", int(size), float(constant), "trivial", note=note))
+                FloorSet.zero(int(size), float(constant), note)
                 for size, constant in zip(sizes, constants, strict=True)
             ]
         return [FloorSet(**{kind: column[i] for kind, column in columns.items()}) for i in range(len(sizes))]
@@ -170,7 +158,9 @@ class SampleFloors:
 
     def _sources(self, kind: Kind) -> list[Source]:
         if kind == "proved":
-            return [] if self.entropy is None else [entropy_source(self._sample.input_dim, self.entropy)]
+            return (
+                [] if self.entropy is None else [EntropyFloors(self._sample.input_dim, self.entropy).source()]
+            )
         if kind == "certified":
             return self._model_free if self.independent else []
         return self._modelled
@@ -181,11 +171,11 @@ class SampleFloors:
         variance = variance_source(
             self._sample, total_variance(self._rows), self._risk * _VARIANCE_SHARE_OF_RISK
         )
-        return [kernel.cut_to(self.share), variance.cut_to(self.share)]
+        return [kernel.for_share(self.share), variance.for_share(self.share)]
 
     @cached_property
     def _modelled(self) -> list[Source]:
-        return [] if self.assume is None else [_MODELS[self.assume](self._sample).cut_to(self.share)]
+        return [] if self.assume is None else [MODELS[self.assume](self._sample).for_share(self.share)]
 
 
 def error_floor(

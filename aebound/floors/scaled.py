@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from aebound._util.spelling import option
 from aebound.data import Dataset, Scaling
 from aebound.data.prepare import PreparedRows
 from aebound.data.split.dependence import first_copies
@@ -65,15 +66,18 @@ def scaled_floors(
     cause += " the training rows"
     if by_extremes:
         cause += ", and too many of them hold a column's least or greatest value"
-    remedy = "" if filled else " --scale shared or none can use them all."
+    shared, unscaled = option("scale", "shared"), option("scale", "none")
+    remedy = "" if filled else f" With {shared} or {unscaled}, the floors can use all the training rows."
     unseen = usable[len(prepared.training) :]
     if len(unseen) >= 2 and len(unseen := as_drawn(unseen)) >= 2:
         note = f"{cause}, so the floors come from the {len(unseen):,} rows that were held out.{remedy}"
         return floors_of(unseen, independent=prepared.independent), [note]
     if inner.share < _NEGLIGIBLE_SHARE:
-        return inner, [f"{cause}, so they show next to nothing.{remedy}"]
+        return inner, [f"{cause}, so the floors are 0, or nearly.{remedy}"]
     if inner.independent:
-        return inner, [f"{cause}, so the floors are cut to {inner.share:.0%}.{remedy}"]
+        return inner, [
+            f"{cause}, so each floor is only {inner.share:.0%} of what the other rows show.{remedy}"
+        ]
     return inner, [f"{cause}, so no floor can be certified from them.{remedy}"]
 
 

@@ -6,8 +6,7 @@ from scipy import special, stats
 
 from aebound.data import read_data
 from aebound.errors import InputError
-from aebound.floors.entropy.estimate import estimate_entropy
-from aebound.floors.entropy.kernel_density import log_kernel_sums
+from aebound.floors.entropy import estimate_entropy, log_kernel_sums
 
 METHODS = ["nearest-neighbour", "gaussian", "leave-one-out", "paper", "paper-released"]
 NORMAL_ENTROPY = stats.norm.entropy()

@@ -5,7 +5,7 @@ from sklearn.datasets import load_digits
 
 from aebound import bounds
 from aebound.floors.sample_floors import SampleFloors, error_floor
-from aebound.floors.spectral import gaussian_tradeoff
+from aebound.floors.sources import gaussian_tradeoff
 from experiments.floors import laws
 from experiments.floors.catalogue import synthetic_entries
 

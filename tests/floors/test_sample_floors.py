@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from aebound import InputError
-from aebound.floors import neighbour, sample_floors
+from aebound.floors import estimated
 from aebound.floors.sample_floors import ASSUMPTIONS, SampleFloors, error_floor
 
 ROWS = np.random.default_rng(0).random((400, 12))
@@ -46,7 +46,7 @@ def test_an_answer_does_not_depend_on_what_was_asked_before(floors):
 
 def test_sound_floors_do_no_estimated_work(monkeypatch, floors):
     expected = floors.floors(1, 2.0)[0].sound
-    monkeypatch.delitem(sample_floors._MODELS, "neighbour")
+    monkeypatch.delitem(estimated.MODELS, "neighbour")
     assert SampleFloors(ROWS, assume="neighbour").sound_floors(1, 2.0) == [expected]
 
 
@@ -59,7 +59,7 @@ def test_nothing_is_estimated_unless_a_model_is_named():
 
 
 def test_neighbours_are_not_sought_for_a_decoder_that_can_carry_all_they_show(monkeypatch):
-    monkeypatch.delattr(neighbour, "nearest_neighbours")
+    monkeypatch.delattr(estimated, "nearest_neighbours")
     floor = error_floor(ROWS, 8, 100.0, assume="neighbour")
     assert (floor.value, floor.kind) == (0, "estimated")
     assert "may reach all of the data" in floor.note
@@ -141,5 +141,5 @@ def test_bad_input_is_named(arguments, options, message):
 def test_bad_questions_are_named(floors):
     with pytest.raises(InputError, match="one for each"):
         floors.floors([1, 2, 3], [1.0, 2.0])
-    with pytest.raises(InputError, match="positive"):
+    with pytest.raises(InputError, match="above 0"):
         floors.least_lipschitz(1, 0.0)

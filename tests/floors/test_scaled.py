@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from aebound import InputError, find_latent_size
+from aebound._util.spelling import spelled_as_flags
 from aebound.data import as_dataset
 from aebound.data.prepare import prepare_rows
 from aebound.floors.scaled import scaled_floors
@@ -104,3 +105,11 @@ def test_copies_that_fall_on_the_validation_side_do_not_count_ten_times():
 def test_one_range_for_constant_training_rows_is_refused():
     with pytest.raises(InputError, match="distinct row"):
         find_floors(np.full((50, 3), 7.0), [1], 0.01, scale="shared")
+
+
+def test_a_note_says_how_much_minmax_scaling_lowers_the_floors_and_what_would_not():
+    prepared = prepare_rows(np.random.default_rng(0).random((100, 40)), scale="minmax", cross_validate=True)
+    floors, (note,) = scaled_floors(prepared)
+    assert f"each floor is only {floors.share:.0%} of" in note and "scale='shared'" in note
+    with spelled_as_flags():
+        assert "--scale shared or --scale none" in scaled_floors(prepared)[1][0]

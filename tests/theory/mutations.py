@@ -40,6 +40,9 @@ MUTATIONS = {
             ("left_slope - ratio * growth", "left_slope + ratio * growth"),
             ("2 * ratio * jax.nn.sigmoid(-z)", "2 * ratio * jax.nn.sigmoid(z)"),
             ("(1 - exponent)", "(1 + exponent)"),
+            ("max_norm / 4", "max_norm / 16"),
+            ("layers) ** 2", "layers)"),
+            ("18 * math", "36 * math"),
         ],
     ),
     "sharp": (
@@ -66,15 +69,9 @@ MUTATIONS = {
             ("log_width - negentropy", "log_width + negentropy"),
             ("_next(at_high)) + bulge[rows]", "_next(at_high)) + bulge[rows] / 20"),
             ("log_width < lowest, lowest,", "log_width < lowest, log_width,"),
+            ("0) * jnp.sqrt(latent_dim) / 2", "0) * jnp.sqrt(latent_dim) / 4"),
+            ("> lipschitz *", "> 0 *"),
         ],
-    ),
-    "variance": (
-        ["theory/test_spectral_and_variance_floors.py"],
-        [("0) * jnp.sqrt(latent_dim) / 2", "0) * jnp.sqrt(latent_dim) / 4"), ("> lipschitz *", "> 0 *")],
-    ),
-    "sigmoid": (
-        ["theory/test_paper_section_5.py"],
-        [("max_norm / 4", "max_norm / 16"), ("layers) ** 2", "layers)"), ("18 * math", "36 * math")],
     ),
     "subsets": (
         ["theory/test_paper_section_6.py"],

@@ -6,7 +6,7 @@ import pytest
 from aebound import bounds
 from aebound.data import read_data
 from aebound.data.synthetic import gaussian, uniform
-from aebound.floors.entropy.estimate import estimate_entropy
+from aebound.floors.entropy import estimate_entropy
 
 PAPER_LIPSCHITZ = 2.25**4 / 256
 ROWS, DIM = 1000, 100

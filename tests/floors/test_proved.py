@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from aebound import InputError
-from aebound.floors.known_entropy import entropy_source
+from aebound import InputError, bounds
+from aebound.floors.proved import EntropyFloors
 from aebound.floors.sample_floors import SampleFloors, error_floor
 
 UNIFORM = np.random.default_rng(0).random((300, 100))
@@ -24,7 +24,7 @@ def test_rounding_does_not_lift_the_floor_above_the_error_of_the_law_that_attain
     dim, size, side = 1000, np.array([999.0]), np.array([300.0])
     outside = np.sqrt(2 * np.pi) / (np.sqrt(2 * np.pi) + side)
     entropy = size * (np.log(np.sqrt(2 * np.pi) + side) + outside / 2) + gaussian_entropy(dim - size)
-    floor = entropy_source(dim, entropy.item()).floor_fn(size, side)
+    floor = EntropyFloors(dim, entropy.item()).source().floor_fn(size, side)
     assert floor == pytest.approx(size * outside + dim - size, rel=1e-9)
 
 
@@ -70,3 +70,17 @@ def test_an_entropy_that_ignores_correlation_is_refused():
 def test_a_constant_column_contradicts_any_finite_entropy():
     with pytest.raises(InputError, match="constant"):
         SampleFloors(np.column_stack([UNIFORM, np.full(300, 0.1)]), entropy=-50.0)
+
+
+def test_an_entropy_alone_gives_the_floors_that_it_gives_with_rows():
+    known = EntropyFloors(100, 0.0)
+    assert known.floors([10], 10.0)[0].proved == SampleFloors(UNIFORM, entropy=0.0).floors(10, 10.0)[0].proved
+    (least,) = known.least_lipschitz([10], 3.1271)
+    assert (least.value, least.kind) == (pytest.approx(10, rel=1e-3), "proved")
+    with pytest.raises(InputError, match="too large to represent"):
+        EntropyFloors(100, 1e6).floors([10], 10.0)
+
+
+def test_the_closed_form_is_zero_from_half_the_input_size_on():
+    values = EntropyFloors(100, 0.0).values("paper-approx", [2, 50], 0.1)
+    assert values.tolist() == [pytest.approx(float(bounds.paper_floor_approx(100, 2, 0.1, 0.0)), rel=1e-4), 0]

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from aebound.floors.sample import Sample, inner_rows, inner_share
 from aebound.floors.sample_floors import SampleFloors, error_floor
 from aebound.search import find_floors
 from experiments.floors import laws
@@ -98,3 +99,47 @@ def test_the_commands_judge_rows_as_the_library_does():
     assert "no floor can be certified" in report.notes[-1]
     (result,) = find_floors(SORTED["rising"], [1], 0.01).sizes
     assert result.floor > 0 and result.floor_kind == "certified"
+
+
+def test_tied_and_correlated_columns_share_their_rows():
+    line = np.array([3.0, 0.0, 1.0, 9.0, 9.0, 0.0])
+    assert inner_rows(np.column_stack([line, -line, 2 * line])).tolist() == [0, 2, 4, 5]
+    assert inner_rows(np.column_stack([line, np.ones(6)])).tolist() == [2, 4, 5]
+
+
+@pytest.mark.parametrize("shape", [(30, 1), (60, 20), (400, 30)])
+def test_the_share_covers_the_box_where_the_share_of_inner_rows_does_not(shape):
+    rng = np.random.default_rng(0)
+    samples = rng.random((300, *shape))
+    volumes = np.ptp(samples, axis=1).prod(axis=1)
+    counts = np.array([len(inner_rows(rows)) for rows in samples])
+    shares = np.array([inner_share(shape[0], count, 0.1) for count in counts])
+    assert np.mean(shares > volumes) <= 0.1
+    assert np.mean(counts / shape[0] > volumes) > 0.3
+    assert np.median(shares / volumes) > 0.6
+
+
+def test_fewer_than_two_inner_rows_stand_for_nothing():
+    assert inner_share(50, 0, 0.05) == inner_share(50, 1, 0.05) == 0 < inner_share(50, 2, 0.05)
+    assert error_floor(np.eye(50), 1, 0.0, own_range=True).value == 0
+
+
+def test_floors_leave_out_the_extreme_rows_and_are_multiplied_by_the_share():
+    rows = np.random.default_rng(0).random((300, 40))
+    floors = SampleFloors(rows, own_range=True, assume="neighbour")
+    inner = SampleFloors(rows[inner_rows(rows)], confidence=0.955, assume="neighbour")
+    assert 0.6 < floors.share < 0.8
+    for cut, whole in zip(floors.floors(1, [0.1, 5.0]), inner.floors(1, [0.1, 5.0]), strict=True):
+        assert cut.certified.value == pytest.approx(floors.share * whole.certified.value)
+        assert cut.estimated.value == pytest.approx(floors.share * whole.estimated.value)
+        assert cut.certified.value > 0
+        assert cut.certified.confidence == 0.95
+
+
+@pytest.mark.parametrize("shape", [(12, 40), (12, 12), (40, 12)])
+def test_the_axes_are_orthonormal_and_hold_the_variance_however_weak_or_far_from_the_origin(shape):
+    rows = 1e3 + normal(*shape) * np.logspace(0, -shape[1] + 1, shape[1])
+    variances, axes = Sample(rows, np.random.default_rng(0)).spectrum
+    assert 4 < len(variances) < 8
+    assert axes.T @ axes == pytest.approx(np.eye(len(variances)), abs=1e-12)
+    assert variances == pytest.approx((rows @ axes).var(axis=0, ddof=1), rel=1e-3, abs=0)

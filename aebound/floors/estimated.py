@@ -1,21 +1,28 @@
-"""The neighbour floor: the data's own curve of error against information, as far as close pairs trace it.
+"""Estimated floors, from a model of the data that the user named and no sample can vouch for."""
 
-To name a row's k nearest among n rows takes ln(n/k) nats, and leaves their variance as error.
-Fewer rows give the coarse end of that curve. The closest pairs among all rows extend it to about
-2·ln N nats. Nothing is extrapolated: past that point the error is taken to be 0.
-"""
-
+import warnings
 from functools import cache
 
 import numpy as np
 
 from aebound._util.blocks import row_blocks
 from aebound._util.threads import in_threads
-from aebound.floors.confidence import mean_lower_bound
-from aebound.floors.sample import Sample
-from aebound.floors.sources import NO_TRADEOFF, ROWS_CANNOT_SHOW, PairFn, Source, Tradeoff
-from aebound.floors.spectral import fit_when_needed, gaussian_tradeoff
+from aebound.floors.sample import Sample, spectrum_of
+from aebound.floors.sources import (
+    NO_TRADEOFF,
+    ROWS_CANNOT_SHOW,
+    PairFn,
+    Source,
+    Tradeoff,
+    fit_when_needed,
+    gaussian_tradeoff,
+    mean_lower_bound,
+)
 from aebound.graphs import nearest_neighbours
+
+_CELL_AXES = 64
+_CELL_ITERATIONS = 10
+_CELL_LEVELS = 400
 
 _NEIGHBOURS = 10
 _FEWEST_ROWS = 40
@@ -33,8 +40,60 @@ _LEVEL_STRIDE = 10
 _SHRUNK_FROM = np.geomspace(0.01, 30, 128)
 
 
+def gaussian_source(sample: Sample) -> Source:
+    """The spectral floor for the sample's covariance, with no negentropy."""
+    return Source(
+        "gaussian",
+        gaussian_tradeoff(sample.spectrum.variances).floors,
+        note="It assumes, as asked, that the data is Gaussian.",
+        why_zero="Even if the data is Gaussian, as assumed, such a decoder may reach all of it.",
+    )
+
+
+def local_gaussian_source(sample: Sample) -> Source:
+    """The mean of the Gaussian floors of √N cells, which is a floor since each faces the same decoder.
+
+    This takes curvature within a cell for noise, so it is far too high for a thinly sampled manifold.
+    """
+    cells = _cells(sample.coordinates) if len(sample.spectrum.variances) else []
+    parts = [
+        (len(rows) / sample.size, gaussian_tradeoff(spectrum_of(rows).variances, _CELL_LEVELS))
+        for rows in cells
+        if np.ptp(rows, axis=0).any()
+    ]
+
+    def floor_fn(latent_dims: np.ndarray, lipschitzes: np.ndarray) -> np.ndarray:
+        floors = (share * tradeoff.floors(latent_dims, lipschitzes) for share, tradeoff in parts)
+        return sum(floors, np.zeros(latent_dims.shape))
+
+    return Source(
+        "local-gaussian",
+        floor_fn,
+        note="It assumes, as asked, that the data is Gaussian within each small cell.",
+        why_zero="Even if each small cell is Gaussian, as assumed, such a decoder may reach all of it.",
+    )
+
+
+def _cells(points: np.ndarray) -> list[np.ndarray]:
+    from sklearn.cluster import KMeans  # noqa: PLC0415
+    from sklearn.exceptions import ConvergenceWarning  # noqa: PLC0415
+
+    leading = points[:, :_CELL_AXES]
+    starts = np.unique(leading[: round(len(points) ** 0.5)], axis=0)
+    # Repeated rows can leave cells empty, and any partition will do.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        labels = KMeans(len(starts), init=starts, n_init=1, max_iter=_CELL_ITERATIONS).fit_predict(leading)
+    return [points[labels == label] for label in np.unique(labels)]
+
+
 def neighbour_source(sample: Sample) -> Source:
-    """The neighbour floor, which is never above that of the Gaussian with the same covariance."""
+    """The data's own curve of error against information, as far as close pairs trace it.
+
+    To name a row's k nearest among n rows takes ln(n/k) nats, and leaves their variance as error.
+    Fewer rows give the coarse end of that curve. The closest pairs among all rows extend it to about
+    2·ln N nats. Nothing is extrapolated: past that point the error is taken to be 0.
+    The floor is never above that of the Gaussian with the same covariance.
+    """
     most_nats = np.log(min(sample.size**2, _MOST_PAIRS))
     floor_fn = fit_when_needed(sample.spectrum.variances, most_nats, lambda: _neighbour_tradeoff(sample))
     return Source(
@@ -147,3 +206,6 @@ def _close_pairs(distances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     # Close pairs are rare events, and a sample may by chance have fewer than its due.
     due = ranks + _STANDARD_ERRORS * np.sqrt(2 * ranks)
     return np.log(len(ratios) / due), np.append(ratios[ranks[:-1] - 1], 0.0)
+
+
+MODELS = {"gaussian": gaussian_source, "local-gaussian": local_gaussian_source, "neighbour": neighbour_source}

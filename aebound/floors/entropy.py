@@ -3,25 +3,38 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial, reduce
 from os import PathLike
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import linalg, special
 
-from aebound._util.threads import one_blas_thread
+from aebound._util.threads import in_threads, one_blas_thread
 from aebound._util.wording import rounded_percent
 from aebound.data import Dataset, as_dataset
 from aebound.errors import InputError
-from aebound.floors.entropy import density_checks
-from aebound.floors.entropy.kernel_density import log_kernel_sums
-from aebound.floors.entropy.near_copies import refuse_near_copies
-from aebound.floors.entropy.rounding import rounding_steps, unrounded
+from aebound.floors.entropy_checks import (
+    correlation_root,
+    name_columns,
+    refuse_near_copies,
+    rounding_steps,
+    tied_columns,
+    unrounded,
+    varying_columns,
+    without_repeats,
+)
 from aebound.graphs.neighbours import as_points, nearest_neighbours
 
 _NEIGHBOURS = 4
 _RELEASED_MIN_VARIANCE = 0.01
 _NORMAL_ENTROPY = math.log(2 * math.pi * math.e) / 2
+
+_BLOCK_ROWS = 512
+# Terms this far below a sum's largest add nothing to it, and their subnormal exponentials are slow.
+_NEGLIGIBLE = -80.0
+# From this many columns the products are most of the work. Float32 halves it, if it loses few enough nats.
+_WIDE, _MOST_ROUNDING = 128, 1e-3
 
 
 @dataclass(frozen=True)
@@ -88,19 +101,17 @@ def estimate_entropy(
     if len(points) <= _NEIGHBOURS:
         raise InputError(f"An entropy needs more than {_NEIGHBOURS} rows, and x has {len(points)}.")
 
-    columns = density_checks.varying_columns(points, min_variance)
+    columns = varying_columns(points, min_variance)
     rows = points.take(columns, axis=1)
     steps = np.zeros(len(columns)) if estimator.is_papers else rounding_steps(rows)
-    rows = density_checks.without_repeats(rows, rounded=bool(steps.all()))
+    rows = without_repeats(rows, rounded=bool(steps.all()))
     caveats = []
     if len(columns) < points.shape[1]:
         caveats.append(f"Only {len(columns)} of the {points.shape[1]} columns were used.")
     if len(rows) < len(points):
         caveats.append(f"{len(points) - len(rows)} repeated rows were left out.")
-    if (tied := density_checks.tied_columns(rows)).any():
-        cause = (
-            f"The entropy is −∞, because many rows are tied in {density_checks.name_columns(columns[tied])}"
-        )
+    if (tied := tied_columns(rows)).any():
+        cause = f"The entropy is −∞, because many rows are tied in {name_columns(columns[tied])}"
         if not estimator.is_papers:
             raise InputError(
                 f"{cause}. If coarse rounding tied them, add uniform noise as wide as its step; "
@@ -112,7 +123,7 @@ def estimate_entropy(
     if steps.any():
         sample.require_wider_than(steps, columns)
         sample = _Sample(unrounded(rows, steps), columns, given.dtype)
-        named = density_checks.name_columns(columns[steps > 0])
+        named = name_columns(columns[steps > 0])
         caveats.append(f"It is the entropy before the rounding of {named}.")
     nats, estimator_caveats = estimator.estimate(sample)
     return EntropyEstimate(
@@ -135,7 +146,7 @@ class _Sample:
         self.standardised = (rows - rows.mean(axis=0)) / deviations
         precision = np.finfo(stored_as if stored_as.kind == "f" else np.float64).eps
         rounding = float(precision * (np.abs(rows).max(axis=0) / deviations).max())
-        self._root, self._order = density_checks.correlation_root(self.standardised, rounding, columns)
+        self._root, self._order = correlation_root(self.standardised, rounding, columns)
         # What each change of variables takes from the entropy.
         self.log_standardising = float(np.log(deviations).sum())
         self.log_whitening = self.log_standardising + float(np.log(self._root.diagonal()).sum())
@@ -151,7 +162,7 @@ class _Sample:
         precisions = np.square(linalg.solve_triangular(self._root, np.eye(self.dim), lower=True)).sum(axis=0)
         coarse = (steps / self._deviations)[self._order] ** 2 * precisions > 1
         if coarse.any():
-            named = density_checks.name_columns(columns[self._order[coarse]])
+            named = name_columns(columns[self._order[coarse]])
             raise InputError(
                 f"The rounding of {named} is coarser than what the other columns leave open, so it hides "
                 "the entropy: give more digits, or fewer columns."
@@ -235,3 +246,39 @@ _METHODS = {
     "paper": _Estimator(_paper, _SMOOTH_AT_KERNEL, "either way", is_papers=True),
     "paper-released": _Estimator(_paper_released, _SMOOTH_AT_KERNEL, "either way", is_papers=True),
 }
+
+
+def log_kernel_sums(points: np.ndarray) -> np.ndarray:
+    """For each row i, ln Σ exp(−‖x_i − x_j‖²/2) over the other rows j. The points should be centred.
+
+    Memory is linear in the number of rows.
+    """
+    half_norms = np.einsum("ij,ij->i", points, points) / 2
+    if points.shape[1] >= _WIDE and half_norms.max() * np.finfo(np.float32).eps < _MOST_ROUNDING:
+        points, half_norms = points.astype(np.float32), half_norms.astype(np.float32)
+    blocks = [slice(start, start + _BLOCK_ROWS) for start in range(0, len(points), _BLOCK_ROWS)]
+
+    def band(position: int) -> np.ndarray:
+        """The terms between one block of rows and all from it on. Each serves both of its rows."""
+        rows, sums = blocks[position], np.full(len(points), -np.inf)
+        for columns in blocks[position:]:
+            exponents = points[rows] @ points[columns].T
+            exponents -= half_norms[rows, None]
+            exponents -= half_norms[columns]
+            if rows == columns:
+                np.fill_diagonal(exponents, -np.inf)
+            else:
+                sums[columns] = _log_sum_exp(exponents, axis=0)
+            if exponents.size > 1:
+                sums[rows] = np.logaddexp(sums[rows], _log_sum_exp(exponents, axis=1))
+        return sums
+
+    return in_threads(band, range(len(blocks)), partial(reduce, np.logaddexp))
+
+
+def _log_sum_exp(exponents: np.ndarray, axis: int) -> np.ndarray:
+    """As SciPy's, but the shifted exponentials are float32: several times faster, and good to 1e-7."""
+    peaks = exponents.max(axis=axis, keepdims=True)
+    shifted = np.subtract(exponents, peaks, out=np.empty(exponents.shape, np.float32), casting="same_kind")
+    np.exp(shifted.clip(_NEGLIGIBLE, 0, out=shifted), out=shifted)
+    return peaks.squeeze(axis) + np.log(shifted.sum(axis=axis), dtype=np.float64)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from aebound.floors.confidence import mean_lower_bound
+from aebound.floors.sources import mean_lower_bound
 
 LAWS = {
     "exponential": (lambda rng, count: rng.exponential(size=count), 1.0),

@@ -1,1 +1,0 @@
-"""Estimates of differential entropy from samples."""
