@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,7 +15,8 @@ from aebound.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
-    import pyarrow as pa
+
+type _AddRows = Callable[[np.ndarray, pd.DataFrame | None], None]
 
 _SUFFIXES = (".csv", ".tsv", ".parquet", ".npy")
 # A spreadsheet runs a cell that starts like this, unless an apostrophe comes first. Text that has such
@@ -47,9 +48,7 @@ def write_table(
 
 
 @contextmanager
-def table_writer(
-    path: str | Path, columns: Sequence[str] | None = None
-) -> Iterator[Callable[[np.ndarray, pd.DataFrame | None], None]]:
+def table_writer(path: str | Path, columns: Sequence[str] | None = None) -> Iterator[_AddRows]:
     """As `write_table`, a part at a time: yields `add_rows(values, extras)`."""
     check_table_path(path)
     suffix = Path(path).suffix.lower()
@@ -60,7 +59,7 @@ def table_writer(
         raise InputError(f"{path}: Cannot be written: {error.strerror or first_line(error)}.") from error
 
 
-def _npy_rows(file: IO[bytes]) -> Callable[[np.ndarray, pd.DataFrame | None], None]:
+def _npy_rows(file: IO[bytes]) -> _AddRows:
     rows = 0
 
     def add_rows(values: np.ndarray, extras: pd.DataFrame | None) -> None:
@@ -77,17 +76,16 @@ def _npy_rows(file: IO[bytes]) -> Callable[[np.ndarray, pd.DataFrame | None], No
     return add_rows
 
 
-def _column_rows(
-    file: IO[bytes], suffix: str, columns: Sequence[str] | None, closing: ExitStack
-) -> Callable[[np.ndarray, pd.DataFrame | None], None]:
-    import pyarrow.csv
-    import pyarrow.parquet
+def _column_rows(file: IO[bytes], suffix: str, columns: Sequence[str] | None, closing: ExitStack) -> _AddRows:
+    import pyarrow.csv  # noqa: PLC0415
+    import pyarrow.parquet  # noqa: PLC0415
 
     writer = None
 
     def add_rows(values: np.ndarray, extras: pd.DataFrame | None) -> None:
         nonlocal writer
-        table = _arrow_table(suffix, np.asarray(values).reshape(len(values), -1), columns, extras)
+        cells = _columns(np.asarray(values).reshape(len(values), -1), columns, extras, suffix != ".parquet")
+        table = pyarrow.table(cells)
         if writer is None and suffix == ".parquet":
             # Measured numbers seldom repeat, so a dictionary of them only costs time and space.
             texts = [] if extras is None else table.column_names[: extras.shape[1]]
@@ -95,6 +93,7 @@ def _column_rows(
                 pyarrow.parquet.ParquetWriter(file, table.schema, use_dictionary=texts)
             )
         elif writer is None:
+            # Arrow quotes all text, which also tells names that are numbers from a row of data.
             options = pyarrow.csv.WriteOptions(delimiter="\t" if suffix == ".tsv" else ",")
             writer = closing.enter_context(pyarrow.csv.CSVWriter(file, table.schema, write_options=options))
         writer.write_table(table)
@@ -102,26 +101,22 @@ def _column_rows(
     return add_rows
 
 
-def _arrow_table(
-    suffix: str, values: np.ndarray, columns: Sequence[str] | None, extras: pd.DataFrame | None
-) -> pa.Table:
-    import pyarrow as pa
-
-    names = columns or map(positional_label, range(values.shape[1]))
-    numbers = dict(zip(names, values.astype(np.promote_types(values.dtype, np.float32)).T, strict=True))
+def _columns(
+    values: np.ndarray, names: Sequence[str] | None, extras: pd.DataFrame | None, defuse: bool
+) -> dict[str, Any]:
+    """`extras` as text and then `values`, under distinct names. With `defuse`, no text is a formula."""
+    spelled = _defused if defuse else as_text
+    labels = names or map(positional_label, range(values.shape[1]))
+    numbers = dict(zip(labels, values.astype(np.promote_types(values.dtype, np.float32)).T, strict=True))
     texts = {}
     for name, cells in () if extras is None else extras.items():
         while name in numbers or name in texts:
             name = f"{name} (input)"
-        texts[name] = as_text(cells) if suffix == ".parquet" else _defused(as_text(cells))
-    table = pa.table(texts | numbers)
-    # Arrow quotes all text, which also tells names that are numbers from a row of data.
-    return (
-        table
-        if suffix == ".parquet"
-        else table.rename_columns(_defused(as_text(table.column_names)).tolist())
-    )
+        texts[name] = spelled(cells)
+    columns = texts | numbers
+    return dict(zip(spelled(list(columns)), columns.values(), strict=True))
 
 
-def _defused(cells: pd.Series) -> pd.Series:
+def _defused(column: Any) -> pd.Series:
+    cells = as_text(column)
     return cells.mask(cells.str.match(FORMULA_START) & ~cells.str.fullmatch(_SIGNED_NUMBER), "'" + cells)

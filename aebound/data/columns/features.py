@@ -3,21 +3,12 @@
 import re
 from collections.abc import Sequence
 
-from aebound._util.wording import column_phrase, counted, is_positional, listing, quoted
+from aebound._util.spelling import read_option
+from aebound._util.wording import column_phrase, counted, is_positional, listing
 from aebound.data.columns.measurements import find_doubt, measurements
-from aebound.data.columns.names import is_identifier
 from aebound.data.options import ReadOptions, as_words
 from aebound.data.read.table import Table
 from aebound.errors import InputError
-
-__all__ = [
-    "check_features",
-    "choose_features",
-    "find_columns",
-    "find_group",
-    "is_identifier",
-    "match_features",
-]
 
 # Where features are matched by their number, these are never among them.
 _NEVER_COUNTED = re.compile(r"labels?|class|target|date|datetime|timestamp|unnamed: 0(\.\d+)*", re.IGNORECASE)
@@ -29,7 +20,7 @@ def choose_features(table: Table, options: ReadOptions, *, as_given: bool = Fals
 
     `as_given` takes every column of numbers for a measurement.
     """
-    chosen = find_columns(table, options.columns, "--columns")
+    chosen = find_columns(table, options.columns, "columns")
     if not chosen:
         chosen = [j for j in range(table.width) if j not in table.text_columns]
         if table.feature_shape is None and not as_given:
@@ -38,7 +29,8 @@ def choose_features(table: Table, options: ReadOptions, *, as_given: bool = Fals
     if not (features := [j for j in chosen if j not in unwanted]):
         raise InputError(
             f"No column of numbers is left among {listing(table.labels)}. "
-            "Name the features with --columns, or check --separator and --drop."
+            f"Name the features with {read_option('columns')}, "
+            f"or check {read_option('separator')} and {read_option('drop')}."
         )
     return features
 
@@ -50,8 +42,9 @@ def check_features(table: Table, features: list[int], options: ReadOptions) -> N
     if doubt := find_doubt(table, features):
         position, cause = doubt
         raise InputError(
-            f"The values of {column_phrase(table.labels[position])} are {cause}. Leave it out with --drop "
-            f"{_as_ranges(table, [position])}, or keep it with --columns {_as_ranges(table, features)}."
+            f"The values of {column_phrase(table.labels[position])} are {cause}. "
+            f"Leave it out with {read_option('drop', _as_ranges(table, [position]))}, "
+            f"or keep it with {read_option('columns', _as_ranges(table, features))}."
         )
 
 
@@ -76,7 +69,8 @@ def match_features(
     if len(features) != feature_count:
         raise InputError(
             f"The data has {counted(len(features), 'column')} of numbers, but the model uses "
-            f"{feature_count:,}. Give it the same columns, or choose them with --columns or --drop."
+            f"{feature_count:,}. Give it the same columns, "
+            f"or choose them with {read_option('columns')} or {read_option('drop')}."
         )
     # pandas numbers columns that have no names, and the numbers move with them.
     found, in_order = [table.labels[j] for j in features], list(map(str, range(feature_count)))
@@ -92,24 +86,26 @@ def find_group(table: Table, options: ReadOptions) -> int | None:
     """The position of the `group` column. None if there is none, or if it stands beside the table."""
     if options.group is None or options.group in table.beside:
         return None
-    found = find_columns(table, options.group, "--group")
+    found = find_columns(table, options.group, "group")
     if len(found) != 1:
-        raise InputError(f"--group takes one column, but {options.group!r} names {len(found)}.")
+        raise InputError(
+            f"{read_option('group')} takes one column, but {options.group!r} names {len(found)}."
+        )
     return found[0]
 
 
-def find_columns(table: Table, given: object, option: str) -> list[int]:
-    """The positions that names, positions and ranges stand for, in the order given."""
+def find_columns(table: Table, given: object, field: str) -> list[int]:
+    """The positions that names, positions and ranges stand for, in the order given to the option `field`."""
     words = [word for word in as_words(given) if word not in table.beside]
     positions = {label: j for j, label in enumerate(table.labels)} if words else {}
     found: list[int] = []
     for word in words:
         for part in [word] if word in positions else filter(None, map(str.strip, word.split(","))):
-            found += _find_one(part, positions, option)
+            found += _find_one(part, positions, field)
     return list(dict.fromkeys(found))
 
 
-def _find_one(word: str, positions: dict[str, int], option: str) -> range:
+def _find_one(word: str, positions: dict[str, int], field: str) -> range:
     span = _POSITIONS.fullmatch(word)
     first, last = (int(span[1]), int(span[2] or span[1])) if span else (0, -1)
     in_table = first <= last < len(positions)
@@ -117,20 +113,21 @@ def _find_one(word: str, positions: dict[str, int], option: str) -> range:
         named = positions[word]
         if in_table and word.isdigit() and first != named:
             raise InputError(
-                f"{option} {word} could be the column named {word} or the one at position {word}. Ranges are "
-                f"positions: write {option} {named}-{named} for the first, or {word}-{word} for the second."
+                f"{read_option(field, word)} could be the column named {word} or the one at position {word}. "
+                f"Ranges are positions: write {read_option(field, f'{named}-{named}')} for the first, "
+                f"or {word}-{word} for the second."
             )
         return range(named, named + 1)
     if in_table:
         return range(first, last + 1)
     raise InputError(
-        f"{option} {quoted(word)} names no column. The columns are {listing(list(positions))}, "
+        f"{read_option(field, word)} names no column. The columns are {listing(list(positions))}, "
         f"at positions 0-{len(positions) - 1}."
     )
 
 
 def _unwanted(table: Table, options: ReadOptions) -> set[int | None]:
-    return {*find_columns(table, options.drop, "--drop"), find_group(table, options)}
+    return {*find_columns(table, options.drop, "drop"), find_group(table, options)}
 
 
 def _as_ranges(table: Table, positions: list[int]) -> str:

@@ -73,9 +73,8 @@ def _named_otherwise(table: Table, position: int) -> bool:
     if table.names is None:
         return False
     name = table.names[position]
-    if (
-        names.is_label(name) or names.is_time(name) or (position, name) == (0, "")
-    ):  # As pandas saves an index.
+    # pandas gives a saved index no name.
+    if names.is_label(name) or names.is_time(name) or (position, name) == (0, ""):
         return True
     if names.may_be_date(name) and (_present(table, position) >= _FIRST_YEAR).all():
         return True

@@ -1,15 +1,16 @@
-"""Notice a table that has a row for each feature."""
+"""Notice a table that has a row for each feature, and turn it round."""
 
 import re
 
 import numpy as np
 
 from aebound._util.blocks import sample_rows
-from aebound._util.wording import quoted
+from aebound._util.spelling import read_option
+from aebound._util.wording import listing, quoted
 from aebound.data.columns import names
 from aebound.data.columns.measurements import is_axis
 from aebound.data.read.assembly import as_text
-from aebound.data.read.table import Table
+from aebound.data.read.table import Table, array_table
 from aebound.errors import InputError
 
 _SMALLEST = 6  # Rows, and columns.
@@ -33,7 +34,7 @@ def check_orientation(table: Table, features: list[int]) -> None:
     rows = sample_rows(len(table.numbers), _SAMPLE)
     cells = table.numbers[rows[:, None], columns[sample_rows(len(columns), _SAMPLE)]].astype(np.float64)
     by_row, by_column = _shares_of_levels(cells)
-    corner, row_names = find_row_names(table)
+    corner, row_names = _find_row_names(table)
     if names.names_features(corner) and row_names is not None and by_column < max(by_row, 0.1):
         sign = f"its rows are listed by {quoted(corner)}"
     elif (
@@ -46,9 +47,39 @@ def check_orientation(table: Table, features: list[int]) -> None:
     else:
         return
     raise InputError(
-        f"The table is probably the wrong way round: {sign}. Use --transpose if each column is one "
-        "observation, or --no-transpose if each row is."
+        f"The table is probably the wrong way round: {sign}. Use {read_option('transpose', True)} if each "
+        f"column is one observation, or {read_option('transpose', False)} if each row is."
     )
+
+
+def transposed(table: Table) -> Table:
+    """An array or a typed table, turned round. The rows' names become the header."""
+    if table.feature_shape is not None:
+        if len(table.feature_shape) > 1:
+            raise InputError(
+                f"{read_option('transpose', True)} needs a table, "
+                f"but each row has shape {table.feature_shape}."
+            )
+        turned = array_table(table.numbers.T)
+        turned.notes = table.notes
+        return turned
+    corner, row_names = _find_row_names(table)
+    others = [j for j, label in enumerate(table.labels) if row_names is None or label != corner]
+    kept = [j for j in others if j not in table.text_columns]
+    if not kept:
+        raise InputError(f"No column of numbers is left among {listing(table.labels)}.")
+    if faulty := table.faults.keys() & kept:
+        raise InputError(table.faults[min(faulty)])
+    turned = Table(array_table(table.numbers[:, kept].T).numbers, row_names, notes=table.notes)
+    if table.names is not None and "index" not in turned.labels:
+        turned.beside["index"] = [table.labels[j] for j in kept]
+    if words := [table.labels[j] for j in others if j in table.text_columns]:
+        turned.notes.append(skipped_words_note(words))
+    return turned
+
+
+def skipped_words_note(labels: list[str]) -> str:
+    return f"Skipped {listing(labels)} before transposing, for holding no numbers."
 
 
 def _shares_of_levels(cells: np.ndarray) -> tuple[float, float]:
@@ -64,7 +95,7 @@ def _shares_of_levels(cells: np.ndarray) -> tuple[float, float]:
     return by_row, by_column
 
 
-def find_row_names(table: Table) -> tuple[str, list[str] | None]:
+def _find_row_names(table: Table) -> tuple[str, list[str] | None]:
     """The label of the index or column that could name the rows, and its cells if they do."""
     if table.feature_shape is not None:
         return "", None

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
+from aebound._util.spelling import spelled_as_flags
 from aebound.data import ReadOptions, as_dataset, match_columns, read_data, read_matching
 from aebound.errors import InputError
 
@@ -40,8 +41,8 @@ def test_options_choose_columns(read, options, columns):
 @pytest.mark.parametrize(
     "options, message",
     [
-        ({"drop": "z"}, "--drop 'z' names no column.*positions 0-6"),
-        ({"columns": "5-7"}, "--columns '5-7' names no column"),
+        ({"drop": "z"}, "--drop z names no column.*positions 0-6"),
+        ({"columns": "5-7"}, "--columns 5-7 names no column"),
         ({"drop": "x,y"}, "No column of numbers is left"),
         ({"columns": "who"}, "column 'who' holds '000a'"),
         ({"group": "0-1"}, "--group takes one column"),
@@ -50,13 +51,13 @@ def test_options_choose_columns(read, options, columns):
     ],
 )
 def test_bad_options(read, options, message):
-    with pytest.raises(InputError, match=message):
+    with spelled_as_flags(), pytest.raises(InputError, match=message):
         read(MIXED, **options)
 
 
 def test_number_that_is_a_name_and_another_position_is_asked_about():
     frame = pd.DataFrame(FLOATS, columns=["1", "2", "900"])
-    with pytest.raises(InputError, match="--drop 0-0 for the first, or 1-1"):
+    with pytest.raises(InputError, match=r"drop='0-0'\) for the first, or 1-1"):
         as_dataset(frame, ReadOptions(drop="1"))
     assert as_dataset(frame, ReadOptions(drop=["0-0", "900"])).columns == ("2",)
 
@@ -73,9 +74,8 @@ def test_arrays_keep_every_column():
 
 
 def test_missing_values_are_counted_and_placed(read):
-    with pytest.raises(
-        InputError, match=r"2 missing values.*row 2 \(line 3 of the file\), column 'a'.*--missing drop"
-    ):
+    message = r"2 missing values.*row 2 \(line 3 of the file\), column 'a'.*--missing drop"
+    with spelled_as_flags(), pytest.raises(InputError, match=message):
         read(GAPS)
     with pytest.raises(InputError, match=r"row 1 \(counted from 0\), column 0"):
         as_dataset([[1, 2], [np.nan, 3]])

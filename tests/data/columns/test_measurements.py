@@ -113,7 +113,7 @@ def test_named_columns_beside_numbered_sensors_stay(pattern):
 def test_a_class_without_a_name_is_left_out_beside_a_curve_and_asked_about_elsewhere(read):
     assert read(as_text(np.column_stack([FLAGS, spectra()]))).ignored == ("column 0",)
     text = as_text(FLOATS.assign(f=FLAGS))
-    with pytest.raises(InputError, match=r"column 5 .* like a class.*--drop 5, or .* --columns 0-5\."):
+    with pytest.raises(InputError, match=r"column 5 .* like a class.*drop='5'.*columns='0-5'"):
         read(text)
     assert [read(text, **way).values.shape[1] for way in ({"drop": "5"}, {"columns": "0-5"})] == [5, 6]
 
@@ -141,7 +141,7 @@ def test_rows_of_codes_are_no_data(saved, top):
 
 def test_codes_without_a_word_beside_them_are_asked_about(read):
     text = series("5,5,2,1,5", dated=False)
-    with pytest.raises(InputError, match=r"Line 2 .* --header 2 to skip it, or --header 1"):
+    with pytest.raises(InputError, match=r"Line 2 .*header=2\) to skip it, or .*header=1"):
         read(text)
     assert [len(read(text, header=rows).values) for rows in "21"] == [ROWS, ROWS + 1]
 

@@ -68,7 +68,7 @@ RIGHT_WAY = {
 @pytest.mark.parametrize("expected, text", WRONG_WAY.values(), ids=WRONG_WAY)
 def test_a_table_the_wrong_way_round_stops_and_can_be_read_either_way(saved, expected, text):
     path = saved(text)
-    with pytest.raises(InputError, match=r"wrong way round.* --transpose .* --no-transpose"):
+    with pytest.raises(InputError, match=r"wrong way round.*transpose=True.*transpose=False"):
         read_data(path)
     assert_allclose(read_data(path, TURNED).values, expected)
     assert len(read_data(path, UPRIGHT).values) == expected.shape[1]

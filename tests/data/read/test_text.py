@@ -48,6 +48,8 @@ SAME_TABLE = {
     "separator hint": "sep=;\n" + EUROPEAN,
     "comments": "# run 3\n" + CLEAN.replace("30\n", "30\n# paused\n") + "# end\n",
     "numpy header": "# " + CLEAN.replace(",", " "),
+    "comments between spaces": CLEAN.replace("30\n", "30\n# paused\n").replace(",", " "),
+    "aligned quotes": 'n  a  "b" c\n "x  1"  1.5 -2.25 30\n""  4.5  5.75  10\n"y "" 2" 0.5 8.25 20 \n',
     "headings above names": "Size,Size,Other\n" + CLEAN,
     "units": "a,b,c\nm,kg,-\n" + ROWS,
     "footnote": CLEAN + "\nSource: our lab\n",
@@ -101,9 +103,7 @@ def test_years_above_amounts_of_the_same_size(read):
 
 def test_unclear_first_row_is_asked_about(read):
     content = lines([[7105, 64102, 8813, 57147, 2268, 3075], *FLOATS])
-    with pytest.raises(
-        InputError, match=r"Line 1 could be column names or data.*--header yes or --header no"
-    ):
+    with pytest.raises(InputError, match=r"Line 1 could be column names or data.*header='yes'.*header='no'"):
         read(content)
     assert len(read(content, header="yes").values) == 20
     assert len(read(content, header="no").values) == 21
@@ -153,14 +153,14 @@ def test_thousands_points_follow_the_other_columns(read):
 @pytest.mark.parametrize("mark, as_point, as_comma", [(".", 1.234, 1234), (",", 1234, 1.234)])
 def test_unclear_decimal_mark_is_asked_about(read, mark, as_point, as_comma):
     content = f"a;b\n987;5\n1{mark}234;3\n"
-    with pytest.raises(InputError, match=r"row 2 \(line 3 of the file\), column 'a'.*--decimal"):
+    with pytest.raises(InputError, match=r"row 2 \(line 3 of the file\), column 'a'.*decimal='point'"):
         read(content)
     assert read(content, decimal="point").values[1, 0] == as_point
     assert read(content, decimal="comma").values[1, 0] == as_comma
 
 
 def test_one_column_with_decimal_commas_is_asked_about(read):
-    with pytest.raises(InputError, match="--separator semicolon"):
+    with pytest.raises(InputError, match="separator='semicolon'"):
         read("x\n1,5\n2,25\n7,5\n")
     assert_array_equal(read("x\n1,5\n2,25\n7,5\n", separator="semicolon").values, [[1.5], [2.25], [7.5]])
     assert read("x,y\n1,5\n2,25\n7,5\n").values.shape == (3, 2)
@@ -196,7 +196,7 @@ def test_stray_word_is_named_by_its_true_line(read):
     [
         (CLEAN + "1.5,2.5,3,4\n" + ROWS, "Line 5 has 4 cells, but other rows have 3"),
         (CLEAN + "1.5,2.", "Line 5 has 2 cells"),
-        ("3 3\n" + ROWS.replace(",", " "), "Line 1 has 2 cells.*--skip-rows 1"),
+        ("3 3\n" + ROWS.replace(",", " "), "Line 1 has 2 cells.*skip_rows=1"),
         (
             "a,b,n\n" + "1.5,2.5,x\n" * 200 + '1.5,2.5,"x\n' + "1.5,2.5,x\n" * 9,
             "quote.* line 202|Line 202.*quote",
@@ -218,9 +218,24 @@ def test_broken_tables_are_refused(read, content, message):
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
 def test_other_encodings_need_the_option(read, encoding):
     content = CLEAN.replace("c\n", "°C\n").encode(encoding)
-    with pytest.raises(InputError, match="--encoding"):
+    with pytest.raises(InputError, match="encoding='cp1252'"):
         read(content)
     assert read(content, encoding=encoding).columns == ("a", "b", "°C")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le"])
+def test_a_byte_order_mark_is_no_part_of_a_name(read, encoding):
+    assert read(("\ufeff" + CLEAN).encode(encoding), encoding=encoding).columns == ("a", "b", "c")
+
+
+def test_a_blank_line_between_header_and_footer_is_no_table(read):
+    with pytest.raises(InputError, match="no rows of numbers"):
+        read("a;b\n  \nc;d\n", separator=";", header="yes")
+
+
+def test_blanks_inside_quotes_are_kept(read):
+    names = read('name  a  b\n"New  York"  1.5  2\n"a\tb"\t2.5  7\n').extras["name"]
+    assert names.tolist() == ["New  York", "a\tb"]
 
 
 def test_skipped_lines_are_reported(read):
@@ -257,7 +272,7 @@ def test_rs_row_numbers_need_not_be_in_order(read):
 
 
 def test_a_table_split_in_parts_keeps_its_line_numbers(tmp_path, monkeypatch):
-    monkeypatch.setattr("aebound.data.read.text.delimited._CHARACTERS_PER_PART", 1)
+    monkeypatch.setattr("aebound.data.read.text.cells._CHARACTERS_PER_PART", 1)
     lines = ["a,b,c", *(f"{row}.5,1.5,2.5" for row in range(3000))]
     lines[1500] = lines[2500] = "# a remark"
     path = tmp_path / "long.csv"

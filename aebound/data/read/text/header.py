@@ -1,15 +1,57 @@
-"""Decide whether the first rows of a text table hold names or codes, which may well be numbers."""
+"""Decide whether the first rows of a text table hold names, units or codes, which may well be numbers."""
 
+import itertools
+import re
 from collections.abc import Sequence
 
 import numpy as np
 
-from aebound._util.wording import is_positional, quoted
+from aebound._util.spelling import read_option
+from aebound._util.wording import counted, is_positional, quoted
+from aebound.data.options import ReadOptions
+from aebound.data.read.text.cells import Row
 from aebound.data.read.text.numerals import is_missing, rough_number
 from aebound.errors import InputError
 
 _COLUMNS_TO_JUDGE = 200
 _ENOUGH_ROWS = 8
+_MAX_CAPTIONS = 2
+
+
+def find_header(
+    lines: list[str], rows: list[Row], width: int, options: ReadOptions, known: Sequence[str] | None
+) -> tuple[list[str] | None, int, list[str]]:
+    """The names of a table that begins with `rows`, the number of lines above its data, and notes."""
+    first, *body = rows
+    counted_rows = options.header_rows
+    captions = _captions(first, body, width) if counted_rows is None else body[: max(0, counted_rows - 1)]
+    body = [row for row in body[len(captions) :] if len(row.cells) == width]
+    cells = _align(first, body, width)
+    has_header, notes = options.has_header, []
+    if has_header is None:
+        quoted_alone = _quotes_numbers(first, lines) and not any(_quotes_numbers(row, lines) for row in body)
+        has_header = first_row_is_header(
+            cells, [row.cells for row in body], line=first.line + 1, quoted_alone=quoted_alone, known=known
+        )
+        if has_header and first.only_numbers and cells[0] and not quoted_alone:
+            notes.append(
+                f"Line {first.line + 1} was read as column names. "
+                f"If it is data, use {read_option('header', 'no')}."
+            )
+    if not has_header:
+        return None, first.line, notes
+    if not body:
+        raise InputError(f"The file holds no rows of numbers, only {quoted(lines[first.line])}.")
+    if counted_rows is None:
+        for row in captions:
+            notes.append(f"Skipped line {row.line + 1}, which holds no numbers: {quoted(lines[row.line])}.")
+        for row in [] if options.transpose else _rows_of_codes(body, 1 + len(captions), lines):
+            captions.append(row)
+            notes.append(
+                f"Skipped line {row.line + 1}, which holds codes for the columns: {quoted(lines[row.line])}. "
+                f"If it is data, use {read_option('header', len(captions))}."
+            )
+    return cells, (captions or [first])[-1].end, notes
 
 
 def first_row_is_header(
@@ -47,19 +89,95 @@ def first_row_is_header(
     if words and not verdict:
         raise InputError(
             f"Row 1 (line {line} of the file) could be a header, or data with the stray word "
-            f"{quoted(words[0])} in column {first.index(words[0])}. Use --header yes, or correct the cell."
+            f"{quoted(words[0])} in column {first.index(words[0])}. "
+            f"Use {read_option('header', 'yes')}, or correct the cell."
         )
     if verdict is None and known is not None and all(map(is_positional, known)):
         return False  # The first file had no header.
     if verdict is None or (captioned and not verdict):
         raise InputError(
             f"Line {line} could be column names or data: {quoted(', '.join(first[:8]))} is unlike the rows "
-            "below it. Use --header yes or --header no."
+            f"below it. {yes_or_no()}"
         )
     return verdict
 
 
-def is_row_of_codes(row: list[str], below: list[list[str]]) -> bool | None:
+def yes_or_no() -> str:
+    return f"Use {read_option('header', 'yes')} or {read_option('header', 'no')}."
+
+
+def is_caption(row: Row, data: Row) -> bool:
+    """Whether a row has words, or the dashes that stand for "no unit", above most of another's numbers."""
+    above = [top for top, cell in zip(row.cells, data.cells, strict=False) if rough_number(cell) is not None]
+    return (
+        not row.numbers
+        and 2 * sum(top.startswith("-") or not is_missing(top) for top in above) >= len(above) > 0
+    )
+
+
+def _captions(first: Row, body: list[Row], width: int) -> list[Row]:
+    """Units, or a second level of names, between the header and the numbers."""
+    data = next((row for row in body if row.numbers), None)
+    if data is None or first.numbers or width == 1 or len(data.numbers) < 2:
+        return []
+    return list(itertools.takewhile(lambda row: is_caption(row, data), body[:_MAX_CAPTIONS]))
+
+
+def _align(first: Row, body: list[Row], width: int) -> list[str]:
+    """The first row's cells, one above each column."""
+    cells = list(first.cells)
+    # numpy.savetxt writes its header as a comment.
+    if len(cells) == width + 1 and cells[0] in ("#", "%"):
+        del cells[0]
+    cells[0] = re.sub(r"^[#%] ", "", cells[0])
+    while len(cells) > width and not cells[-1]:
+        cells.pop()
+    while len(cells) < width and not any(row.cells[len(cells)] for row in body):
+        cells.append("")
+    if len(cells) == width - 1 and _are_row_names([row.cells[0] for row in body]):
+        cells.insert(0, "")  # R gives them no name.
+    if len(cells) != width:
+        raise InputError(
+            f"Line {first.line + 1} has {counted(len(cells), 'cell')}, but the rows below it have {width:,}. "
+            f"If it is a title, use {read_option('skip_rows', first.end)}; otherwise correct it, "
+            f"or give {read_option('separator')}."
+        )
+    return cells
+
+
+def _are_row_names(cells: list[str]) -> bool:
+    counter = any(cells == [str(start + i) for i in range(len(cells))] for start in (0, 1))
+    # Rows keep their numbers when some are chosen or shuffled.
+    numbered = len(set(cells)) == len(cells) >= 8 and all(map(str.isdecimal, cells))
+    return counter or numbered or all(rough_number(cell) is None for cell in cells)
+
+
+def _quotes_numbers(row: Row, lines: list[str]) -> bool:
+    # A number with a comma needs its quotes anyway.
+    plain = [cell for cell in row.cells[-3:] if "," not in cell and rough_number(cell) is not None]
+    return bool(plain) and all(f'"{cell}"' in lines[row.line] for cell in plain)
+
+
+def _rows_of_codes(body: list[Row], header_rows: int, lines: list[str]) -> list[Row]:
+    """The first rows, if they hold a code for each column and are no data."""
+    below = [row.cells for row in body[_MAX_CAPTIONS:]]
+    codes: list[Row] = []
+    for row in body[:_MAX_CAPTIONS]:
+        verdict = _is_row_of_codes(row.cells, below)
+        if verdict is None and _is_row_of_codes(row.cells, [r.cells for r in body[len(codes) + 1 :]]) is None:
+            above = header_rows + len(codes)
+            raise InputError(
+                f"Line {row.line + 1} could be data, or codes for the columns: {quoted(lines[row.line])} is "
+                f"unlike the rows below. Use {read_option('header', above + 1)} to skip it, "
+                f"or {read_option('header', above)} to keep it."
+            )
+        if not verdict:
+            break
+        codes.append(row)
+    return codes
+
+
+def _is_row_of_codes(row: list[str], below: list[list[str]]) -> bool | None:
     """Whether whole numbers under the header describe the columns. None if they could also be data.
 
     There are three signs: a word where the rows have dates or numbers, fractions in the rows, and a jump

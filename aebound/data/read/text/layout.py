@@ -1,103 +1,67 @@
-"""Work out from its first lines how a text table is laid out: where it starts, and what its names are."""
+"""Find the table in a text file: what separates its cells, where it starts and where it ends."""
 
 import csv
-import itertools
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from aebound._util.spelling import read_option
 from aebound._util.wording import counted, first_line, quoted
 from aebound.data.limits import check_columns
 from aebound.data.options import ReadOptions
-from aebound.data.read.text.cells import Row, parse_rows, usual_width
-from aebound.data.read.text.header import first_row_is_header, is_row_of_codes
+from aebound.data.read.text.cells import Row, is_filler, parse_rows, usual_width
+from aebound.data.read.text.header import find_header, is_caption
 from aebound.data.read.text.numerals import is_missing, rough_number
-from aebound.data.read.text.separators import SEPARATORS, find_separator
 from aebound.errors import InputError
 
+_SEPARATORS = "\t;|, "  # In order of preference.
+_ROWS_TO_JUDGE = 50
 _SAMPLE_ROWS = 100
 _MIN_SAMPLE_ROWS = 12
 _SAMPLE_CHARACTERS = 100_000
 _MAX_TITLE_LINES = 50_000  # An ARFF file has a line for each column.
-_MAX_CAPTIONS = 2
+_SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
+_STATISTIC = re.compile(r"(n|count|sd|std|st[d.]* ?dev\.?|sem?|median|min|max|\d\d%):?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Layout:
-    """`start` is the number of lines above the first row of data, and `width` the cells in such a row."""
+    """The data is in ``lines[start:stop]``, with `width` cells in a row."""
 
     separator: str
     names: list[str] | None
     start: int
+    stop: int
     width: int
+    has_title: bool
+    has_footer: bool
     notes: list[str]
 
 
 def find_layout(lines: list[str], options: ReadOptions, known: Sequence[str] | None) -> Layout:
     """`known` is None for a first file. For a second, it holds the names that the first one had."""
     skipped = options.skip_rows or 0
-    stop = _sample_end(lines, skipped)
-    separator = options.separator_mark or find_separator(lines, skipped, stop)
+    sample_end = _sample_end(lines, skipped)
+    separator = options.separator_mark or _find_separator(lines, skipped, sample_end)
     try:
-        rows = parse_rows(lines, separator, skipped, stop)
+        rows = parse_rows(lines, separator, skipped, sample_end)
     except csv.Error as error:
         raise InputError(
             f"The first lines cannot be split into cells ({first_line(error)}). Look for an unclosed quote, "
-            "or give --separator."
+            f"or give {read_option('separator')}."
         ) from error
     if not rows:
         raise InputError("The file holds no rows.")
     width = usual_width(rows)
     top = _find_top(rows, width) if options.skip_rows is None else 0
-    first, *body = rows[top:]
-    notes = []
+    names, start, notes = find_header(lines, rows[top:], width, options, known)
     if top:
-        notes.append(f"Skipped {counted(first.line, 'line')} above the table. --skip-rows changes that.")
-
-    counted_rows = options.header_rows
-    captions = _captions(first, body, width) if counted_rows is None else body[: max(0, counted_rows - 1)]
-    body = [row for row in body[len(captions) :] if len(row.cells) == width]
-    cells = _align(first, body, width)
-    has_header = options.has_header
-    if has_header is None:
-        quoted_alone = _quotes_numbers(first, lines) and not any(_quotes_numbers(row, lines) for row in body)
-        has_header = first_row_is_header(
-            cells, [row.cells for row in body], line=first.line + 1, quoted_alone=quoted_alone, known=known
-        )
-        if has_header and first.only_numbers and cells[0] and not quoted_alone:
-            notes.append(f"Line {first.line + 1} was read as column names. If it is data, use --header no.")
-    if not has_header:
-        return Layout(separator, None, first.line, width, notes)
-    if not body:
-        raise InputError(f"The file holds no rows of numbers, only {quoted(lines[first.line])}.")
-    if counted_rows is None:
-        for row in captions:
-            notes.append(f"Skipped line {row.line + 1}, which holds no numbers: {quoted(lines[row.line])}.")
-        for row in [] if options.transpose else _rows_of_codes(body, 1 + len(captions), lines):
-            captions.append(row)
-            notes.append(
-                f"Skipped line {row.line + 1}, which holds codes for the columns: {quoted(lines[row.line])}. "
-                f"If it is data, use --header {len(captions)}."
-            )
-    return Layout(separator, cells, (captions or [first])[-1].end, width, notes)
-
-
-def _rows_of_codes(body: list[Row], header_rows: int, lines: list[str]) -> list[Row]:
-    """The first rows, if they hold a code for each column and are no data."""
-    below = [row.cells for row in body[_MAX_CAPTIONS:]]
-    codes: list[Row] = []
-    for row in body[:_MAX_CAPTIONS]:
-        verdict = is_row_of_codes(row.cells, below)
-        if verdict is None and is_row_of_codes(row.cells, [r.cells for r in body[len(codes) + 1 :]]) is None:
-            above = header_rows + len(codes)
-            raise InputError(
-                f"Line {row.line + 1} could be data, or codes for the columns: {quoted(lines[row.line])} is "
-                f"unlike the rows below. Use --header {above + 1} to skip it, or --header {above} to keep it."
-            )
-        if not verdict:
-            break
-        codes.append(row)
-    return codes
+        title = counted(rows[top].line, "line")
+        notes.insert(0, f"Skipped {title} above the table. {read_option('skip_rows')} changes that.")
+    stop = _find_end(lines, separator, start, width)
+    if footer := next((line for line in lines[stop:] if not is_filler(line, separator)), None):
+        notes.append(f"Skipped the text below the table, from {quoted(footer)} on.")
+    return Layout(separator, names, start, stop, width, bool(top), bool(footer), notes)
 
 
 def _sample_end(lines: list[str], start: int) -> int:
@@ -106,12 +70,75 @@ def _sample_end(lines: list[str], start: int) -> int:
     stop = min(len(lines), start + _MAX_TITLE_LINES)
     for index in range(start, stop):
         line = lines[index]
-        check_columns(max(map(line.count, SEPARATORS.strip(" "))) + 1)
+        check_columns(max(map(line.count, _SEPARATORS.strip(" "))) + 1)
         if not line.startswith(("#", "%", "@")) and re.search(r"\d", line):
             rows, characters = rows + 1, characters + len(line)
         if rows >= _SAMPLE_ROWS or (rows >= _MIN_SAMPLE_ROWS and characters >= _SAMPLE_CHARACTERS):
             return index + 1
     return stop
+
+
+def _find_separator(lines: list[str], start: int, stop: int) -> str:
+    """The separator that leaves the most digits inside numbers, over the last of the lines given.
+
+    `csv.Sniffer` would take decimal commas for separators.
+    """
+    text = "\n".join(lines[start:stop])
+    scores: dict[str, float] = {}
+    splitting: dict[str, list[Row]] = {}
+    for separator in _SEPARATORS:
+        if separator not in text and separator != ";":  # A semicolon also stands for a single column.
+            continue
+        try:
+            rows = parse_rows(lines, separator, start, stop)[-_ROWS_TO_JUDGE:]
+        except csv.Error:
+            continue
+        usual = _usual_rows(rows)
+        if separator == " " and _spaces_are_text(rows, splitting):
+            continue
+        scores[separator] = sum(len(re.findall(r"\d", "".join(row.numbers))) for row in usual)
+        if (
+            scores[separator]
+            and len(usual[0].cells) > 1
+            and 2 * len(usual) >= sum(bool(r.numbers) for r in rows)
+        ):
+            splitting[separator] = rows
+            # Text holds commas, with numbers between them, more often than it holds the others.
+            scores[separator] *= 1.01 if separator in ", " else 2
+    best = max(scores, key=scores.__getitem__, default=",")
+    if best == "," and best in splitting:
+        _check_not_decimal_commas(splitting[best], lines)
+    return best
+
+
+def _usual_rows(rows: list[Row]) -> list[Row]:
+    width = usual_width(rows)
+    return [row for row in rows if len(row.cells) == width]
+
+
+def _spaces_are_text(rows: list[Row], splitting: dict[str, list[Row]]) -> bool:
+    """Spaces give way to any other separator that works, except to commas that are all decimal marks."""
+    if splitting.keys() != {","}:
+        return bool(splitting)
+    cells = [cell for row in rows if row.numbers for cell in row.cells if "," in cell]
+    if not cells or any(rough_number(cell) is None for cell in cells):
+        return True
+    return len(_usual_rows(splitting[","])) > len(_usual_rows(rows))
+
+
+def _check_not_decimal_commas(rows: list[Row], lines: list[str]) -> None:
+    """Lines such as 1,5 are two columns, unless they have one name or one of them reads 1,05."""
+    data = [row for row in rows if row.numbers]
+    if not all(re.fullmatch(r"-?\d+(,\d+)?", lines[row.line].strip()) for row in data):
+        return
+    worded = [line for line in lines[: data[0].line] if re.search(r"[^\W\d]", line)]
+    if (worded and "," not in worded[-1]) or any(re.match(r"0\d", row.cells[-1]) for row in data):
+        example = next(row for row in data if len(row.cells) == 2)
+        raise InputError(
+            f"Line {example.line + 1}, {quoted(lines[example.line])}, could be two numbers or one with a "
+            f"decimal comma. Use {read_option('separator', 'comma')} for two columns, "
+            f"or {read_option('separator', 'semicolon')} for one."
+        )
 
 
 def _find_top(rows: list[Row], width: int) -> int:
@@ -130,13 +157,11 @@ def _find_top(rows: list[Row], width: int) -> int:
             break
         repeated = any(row.cells == above.cells for above in rows[:index])
         if index > data[0] and index + 1 in data and _follows_gap(rows, index) and not repeated:
-            return index if _is_caption(row, rows[index + 1]) else data[0]
+            return index if is_caption(row, rows[index + 1]) else data[0]
 
     headers = [i for i in fitting if i < data[0] and not all(map(is_missing, rows[i].cells[1:] or ["name"]))]
     # A gap ends a title. A header has more distinct names than headings above it or units below it.
-    gap = max(
-        (i for i in headers if _follows_gap(rows, i) and _is_caption(rows[i], rows[data[0]])), default=0
-    )
+    gap = max((i for i in headers if _follows_gap(rows, i) and is_caption(rows[i], rows[data[0]])), default=0)
     return max(
         (i for i in headers if i >= gap),
         key=lambda i: (len(set(rows[i].cells[: _extent(rows[i])])), len(rows[i].cells) == width),
@@ -164,52 +189,33 @@ def _fits(row: Row, width: int, full: int) -> bool:
     return full < 2 * _extent(row) and _extent(row) <= width + 1
 
 
-def _is_caption(row: Row, data: Row) -> bool:
-    """Whether a row has words, or the dashes that stand for "no unit", above most of another's numbers."""
-    above = [top for top, cell in zip(row.cells, data.cells, strict=False) if rough_number(cell) is not None]
-    return (
-        not row.numbers
-        and 2 * sum(top.startswith("-") or not is_missing(top) for top in above) >= len(above) > 0
-    )
+def _find_end(lines: list[str], separator: str, start: int, width: int) -> int:
+    """Where the rows stop, and totals or footnotes begin."""
 
+    def is_footer(row: Row) -> bool:
+        if is_filler(lines[row.line], separator) and len(row.cells) != width:
+            return True
+        word = row.filled[0]
+        if width == 1 or rough_number(word) is not None:
+            return False
+        if _SUMMARY.fullmatch(word):
+            # Where it recurs, "Total" is a category like any other.
+            return not any(word in above for above in lines[max(start, row.line - 1000) : row.line])
+        # A word beside empty cells could be a sample that was not measured, and "2024-01-3" a row cut short.
+        stands_apart = is_filler(lines[row.line - 1], separator) or len(row.cells) != width
+        return stands_apart and not row.numbers and not word[0].isdigit()
 
-def _captions(first: Row, body: list[Row], width: int) -> list[Row]:
-    """Units, or a second level of names, between the header and the numbers."""
-    data = next((row for row in body if row.numbers), None)
-    if data is None or first.numbers or width == 1 or len(data.numbers) < 2:
-        return []
-    return list(itertools.takewhile(lambda row: _is_caption(row, data), body[:_MAX_CAPTIONS]))
-
-
-def _align(first: Row, body: list[Row], width: int) -> list[str]:
-    """The first row's cells, one above each column."""
-    cells = list(first.cells)
-    # numpy.savetxt writes its header as a comment.
-    if len(cells) == width + 1 and cells[0] in ("#", "%"):
-        del cells[0]
-    cells[0] = re.sub(r"^[#%] ", "", cells[0])
-    while len(cells) > width and not cells[-1]:
-        cells.pop()
-    while len(cells) < width and not any(row.cells[len(cells)] for row in body):
-        cells.append("")
-    if len(cells) == width - 1 and _are_row_names([row.cells[0] for row in body]):
-        cells.insert(0, "")  # R gives them no name.
-    if len(cells) != width:
-        raise InputError(
-            f"Line {first.line + 1} has {counted(len(cells), 'cell')}, but the rows below it have {width:,}. "
-            f"If it is a title, use --skip-rows {first.end}; otherwise correct it, or give --separator."
-        )
-    return cells
-
-
-def _are_row_names(cells: list[str]) -> bool:
-    counter = any(cells == [str(start + i) for i in range(len(cells))] for start in (0, 1))
-    # Rows keep their numbers when some are chosen or shuffled.
-    numbered = len(set(cells)) == len(cells) >= 8 and all(map(str.isdecimal, cells))
-    return counter or numbered or all(rough_number(cell) is None for cell in cells)
-
-
-def _quotes_numbers(row: Row, lines: list[str]) -> bool:
-    # A number with a comma needs its quotes anyway.
-    plain = [cell for cell in row.cells[-3:] if "," not in cell and rough_number(cell) is not None]
-    return bool(plain) and all(f'"{cell}"' in lines[row.line] for cell in plain)
+    stop = len(lines)
+    for index in range(len(lines) - 1, start, -1):
+        if lines[index].count('"') % 2 or len(lines[index]) > csv.field_size_limit():
+            break  # Part of a cell with line breaks, or data.
+        rows = parse_rows(lines, separator, index, index + 1)
+        word = rows[0].cells[0] if rows else ""
+        if not rows or is_footer(rows[0]):
+            # A statistic counts only below a summary, as it can be a name too.
+            stop = index if stop == index + 1 or _SUMMARY.fullmatch(word) else stop
+        elif word == "count" and stop == index + 1 < len(lines) and lines[stop].startswith("mean"):
+            return index  # As pandas describes a table.
+        elif not _STATISTIC.fullmatch(word):
+            break
+    return stop

@@ -10,8 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from aebound._util.blocks import row_blocks
+from aebound._util.spelling import read_option
 from aebound._util.threads import in_threads
-from aebound._util.wording import column_argument, column_phrase, counted, quoted
+from aebound._util.wording import column_phrase, counted, is_positional, quoted
 from aebound.data.options import ReadOptions
 from aebound.data.read.table import Table
 
@@ -39,7 +40,8 @@ def _number_pattern(decimal: str, grouping: str) -> str:
 
 
 _NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
-_ANY_NUMBER = re.compile("|".join(_NUMBER.values()), re.ASCII)
+_ANY_NUMBER = re.compile(f"(?P<point>{_NUMBER['.']})|{_NUMBER[',']}", re.ASCII)
+_ORNAMENT = {".": re.compile("[, '’%]"), ",": re.compile("[. '’%]")}
 _ANY_MISSING = re.compile(_MISSING, re.IGNORECASE)
 _COMPILED_REWRITES = [(re.compile(pattern), replacement) for pattern, replacement in _REWRITES]
 
@@ -51,14 +53,12 @@ def is_missing(cell: str) -> bool:
 def rough_number(cell: str) -> float | None:
     """The value of one cell if it is a number in either notation. Good enough to work out a layout."""
     cell = cell.strip()
-    if not _ANY_NUMBER.fullmatch(cell):
+    if not (found := _ANY_NUMBER.fullmatch(cell)):
         for pattern, replacement in _COMPILED_REWRITES:
             cell = pattern.sub(replacement, cell)
-        if not _ANY_NUMBER.fullmatch(cell):
+        if not (found := _ANY_NUMBER.fullmatch(cell)):
             return None
-    if re.fullmatch(_NUMBER["."], cell):
-        return float(re.sub("[, '’%]", "", cell))
-    return float(re.sub("[. '’%]", "", cell).replace(",", "."))
+    return float(_ORNAMENT["." if found["point"] else ","].sub("", cell).replace(",", "."))
 
 
 @dataclass(frozen=True)
@@ -174,7 +174,7 @@ def _convert(
 ) -> None:
     valid = reading.valid[mark or "."]
     cells = reading.cells.filter(pa.array(valid))
-    digits, ornaments = cells, "[. '’%]" if mark == "," else "[, '’%]"
+    digits, ornaments = cells, _ORNAMENT[mark or "."].pattern
     if pc.any(pc.match_substring_regex(cells, ornaments)).as_py():  # Far quicker than replacing nothing.
         digits = pc.replace_substring_regex(cells, ornaments, "")
     numbers = pc.replace_substring(digits, ",", ".").cast(pa.float64()).to_numpy()
@@ -183,9 +183,11 @@ def _convert(
     if reading.declared.any():
         table.declared_missing[position] = reading.declared
 
+    label = table.labels[position]
+
     def place(row: int) -> str:
         cell = quoted(table.column(position)[row].as_py().strip())
-        return f"{cell} at {table.describe_row(row)}, {column_phrase(table.labels[position])}"
+        return f"{cell} at {table.describe_row(row)}, {column_phrase(label)}"
 
     strays = ~(valid | reading.missing | reading.declared)
     if strays.any():
@@ -193,16 +195,20 @@ def _convert(
         count = "" if strays.sum() == 1 else f" ({counted(int(strays.sum()), 'cell')} of the column are not)"
         if (reading.valid["."] | reading.valid[","])[row]:
             cause = f"is not a number with a decimal {'comma' if mark == ',' else 'point'}{count}"
-            fix = "Correct the cell" + (", or check --decimal" if options.decimal else "")
+            fix = "Correct the cell" + (f", or check {read_option('decimal')}" if options.decimal else "")
         else:
             cause = f"is not a number{count}"
-            fix = f"Correct the cell, or mark it with --missing-value {quoted(reading.cells[row].as_py())}"
-        drop = column_argument(table.labels[position], position)
-        table.faults[position] = f"{place(row)} {cause}. {fix}, or leave the column out with --drop {drop}."
+            word = reading.cells[row].as_py()
+            mention = read_option("missing_value", word if quoted(word)[1:-1] == word else None)
+            fix = f"Correct the cell, or mark it with {mention}"
+        by_name = label.isprintable() and not is_positional(label) and re.match(r"[^\d-]", label)
+        drop = read_option("drop", label if by_name else position)
+        table.faults[position] = f"{place(row)} {cause}. {fix}, or leave the column out with {drop}."
     elif mark is None:
         unclear = valid & _matches(reading.cells, ".*,.*" if point_is_usual else ".*[.,].*")
         if unclear.any():
             table.faults[position] = (
                 f"{place(int(unclear.argmax()))} could hold a decimal mark or a thousands separator. "
-                "Say which mark is the decimal one with --decimal point or --decimal comma."
+                f"Say which mark is the decimal one with {read_option('decimal', 'point')} "
+                f"or {read_option('decimal', 'comma')}."
             )

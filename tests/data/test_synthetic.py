@@ -9,12 +9,13 @@ from aebound.graphs import nearest_neighbours
 
 @pytest.mark.parametrize("name", synthetic.BUILTIN_NAMES)
 def test_builtins_follow_their_seed(name):
-    first, again, other = (synthetic.builtin(name, 7, seed).values for seed in (0, 0, 1))
+    generate = synthetic._GENERATORS[name]
+    first, again, other = (generate(7, seed).values for seed in (0, 0, 1))
     assert len(first) == 7
     assert np.array_equal(first, again)
     assert not np.array_equal(first, other)
     with pytest.raises(InputError, match="rows must be at least 1"):
-        synthetic.builtin(name, 0)
+        generate(0)
 
 
 def test_other_names_are_not_builtin():
