@@ -11,7 +11,7 @@ from .data import read_data as read_data
 from .errors import InputError as InputError
 from .estimator.autoencoder import Autoencoder as Autoencoder
 from .estimator.autoencoder import load as load
-from .floors.entropy.estimate import estimate_entropy as estimate_entropy
+from .floors.entropy import estimate_entropy as estimate_entropy
 from .floors.monitor import OverfitMonitor as OverfitMonitor
 from .floors.sample_floors import SampleFloors as SampleFloors
 from .floors.sample_floors import error_floor as error_floor

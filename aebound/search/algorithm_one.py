@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from aebound import bounds
 from aebound._util.arguments import require_positive
 from aebound.data import Dataset, as_dataset
 from aebound.errors import InputError
+from aebound.floors.proved import EntropyFloors
 from aebound.floors.sample_floors import SampleFloors
 from aebound.jobs.request import sorted_sizes
 from aebound.methods import make_method
@@ -18,12 +18,7 @@ from aebound.training.fit import FitOptions, fit_model
 # A latent size to a trained model, of any framework, and its validation error summed over features.
 TrainFn = Callable[[int], tuple[Any, float]]
 
-_FORMULAS = {
-    "sharp": bounds.sharp_floor,
-    "paper": bounds.paper_floor,
-    "paper-approx": bounds.paper_floor_approx,
-}
-FLOORS = ("sound", *_FORMULAS)
+FLOORS = ("sound", "sharp", "paper", "paper-approx")
 
 
 @dataclass(frozen=True)
@@ -113,10 +108,8 @@ def _floors(
         raise InputError(f'The {name} floor needs the entropy: give it, or use floor="sound".')
     if name != "sharp" and (rows.min() < 0 or rows.max() > 1):
         raise InputError('The paper\'s floors are for data in [0, 1]: use floor="sharp" for these rows.')
-    input_dim = rows.shape[1]
-    defined = [size for size in sizes if name != "paper-approx" or 2 * size < input_dim]
-    values = np.asarray(_FORMULAS[name](input_dim, np.array(defined), lipschitz, entropy)).tolist()
-    return [(value, "proved") for value in values + [0.0] * (len(sizes) - len(defined))]
+    values = EntropyFloors(rows.shape[1], entropy).values(name, sizes, lipschitz)
+    return [(value, "proved") for value in values.tolist()]
 
 
 def _enforcing_trainer(rows: np.ndarray, validation: np.ndarray, lipschitz: float, seed: int) -> TrainFn:
