@@ -2,7 +2,7 @@
 
 from aebound.data.dataset import Dataset
 from aebound.data.options import ReadOptions
-from aebound.data.read.reader import as_dataset, match_columns, read_data, read_matching, read_matching_parts
+from aebound.data.read.reader import as_dataset, match_columns, read_data, read_matching
 from aebound.data.scale.glitches import check_glitches
 from aebound.data.scale.scaling import SCALES, Scaling
 from aebound.data.split.dependence import rows_look_dependent, standard_error
@@ -22,7 +22,6 @@ __all__ = [
     "match_columns",
     "read_data",
     "read_matching",
-    "read_matching_parts",
     "rows_look_dependent",
     "split_rows",
     "standard_error",

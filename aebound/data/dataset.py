@@ -5,35 +5,46 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from aebound._util.wording import column_phrase, positional_label, row_phrase
+from aebound._util.spelling import read_option
+from aebound._util.wording import column_phrase, counted, positional_label, row_phrase
 from aebound.data.options import DEFAULT_OPTIONS, ReadOptions
-from aebound.data.read.missing import Gaps
+from aebound.data.stream.stored import Stream
 from aebound.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from aebound.data.stream.stored import StoredRows
+_FEW_FILLED = 0.05  # A share of the rows.
 
 
-@dataclass(frozen=True, eq=False)
-class Stream:
-    """A file that is too large to hold, and what one pass over all of it found.
+@dataclass(frozen=True)
+class Gaps:
+    """How many cells are missing, in how many rows, and where the first is. A file's parts add up."""
 
-    Attributes:
-        rows, kept_rows: How many rows it has, and how many were not left out for missing values.
-        extremes, extreme_rows: Each feature's least and greatest value and their rows, shape (2, features).
-        dependent: Whether neighbouring rows are alike.
-        version: Its size and the time of its last change.
-    """
+    cells: int = 0
+    rows: int = 0
+    first: str = ""
 
-    stored: StoredRows
-    rows: int
-    kept_rows: int
-    extremes: np.ndarray
-    extreme_rows: np.ndarray
-    dependent: bool
-    version: tuple[int, int]
+    def __add__(self, later: Gaps) -> Gaps:
+        return Gaps(self.cells + later.cells, self.rows + later.rows, self.first or later.first)
+
+    def notes(self, rows: int, options: ReadOptions) -> list[str]:
+        """What was done about them in a source of so many `rows`."""
+        if not self.cells:
+            return []
+        if options.missing == "mean":
+            cells = counted(self.cells, "missing value")
+            note = f"Filled {cells} with the column's mean, the first at {self.first}."
+            if self.rows > max(1, _FEW_FILLED * rows):
+                note += f" They count as measured, so they can raise the error of {self.rows:,} rows."
+            return [note]
+        if self.rows == rows:
+            raise InputError(
+                f"Every row has a missing value, the first at {self.first}. Use "
+                f"{read_option('missing', 'mean')}, or leave out the columns that are mostly empty with "
+                f"{read_option('drop')}."
+            )
+        return [f"Left out {self.rows:,} of {rows:,} rows for missing values, the first at {self.first}."]
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +66,8 @@ class Dataset:
         dropped_rows: The indices, counted likewise, of the rows dropped for missing values.
         lines: Each row's line in a text file, from 1.
         gaps: The missing values that were filled or dropped.
-        filled: The mask of the cells of `values` that were filled, if any were.
+        filled: The mask of the cells of `values` that were filled, if any were. Until the training rows are
+            known they hold the means of all rows, since splitting needs finite numbers.
         reading: The options that the source was read with.
         classes: The class of each row of a built-in set, by `source_rows`. Only pictures use it.
         stream: The whole file, if `values` is only a random sample of it.
@@ -100,7 +112,7 @@ class Dataset:
         return replace(self, values=np.where(self.filled, means.astype(self.values.dtype), self.values))
 
     def values_alone(self, training: np.ndarray | slice) -> np.ndarray:
-        """The values of these rows. The reader filled gaps from all rows, so they are filled anew."""
+        """These rows with their own means in the gaps, so that no other row has a part in them."""
         values = self.values[training]
         if self.filled is None:
             return values
@@ -108,7 +120,7 @@ class Dataset:
         if not (counts := present.sum(axis=0)).all():
             raise InputError(
                 f"No training row has a value in {column_phrase(self.label(int(counts.argmin())))}. "
-                "Leave it out with --drop."
+                f"Leave it out with {read_option('drop')}."
             )
         return np.where(present, values, values.sum(axis=0, where=present, dtype=np.float64) / counts)
 

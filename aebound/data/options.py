@@ -1,8 +1,9 @@
-"""How a source is read. Each field is the command-line option of the same name."""
+"""How a source is read."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from aebound._util.spelling import option
 from aebound.errors import InputError
 
 ColumnSpec = str | int | Sequence[str | int]
@@ -46,21 +47,24 @@ class ReadOptions:
     transpose: bool | None = None
 
     def __post_init__(self) -> None:
-        if self.missing not in (None, "error", "drop", "mean"):
-            raise InputError(f"--missing must be error, drop or mean, not {self.missing!r}.")
-        if self.decimal not in (None, *_DECIMAL_NAMES):
-            raise InputError(f"--decimal must be point or comma, not {self.decimal!r}.")
-        if self.header not in (None, True, False, "yes", "no") and self.header_rows is None:
-            raise InputError(f"--header must be yes, no or a number of rows, not {self.header!r}.")
-        if self.transpose not in (None, True, False):
-            raise InputError(f"--transpose must be True or False, not {self.transpose!r}.")
-        if self.skip_rows is not None and self.skip_rows < 0:
-            raise InputError(f"--skip-rows must be at least 0, not {self.skip_rows}.")
-        mark = self.separator_mark
-        if mark is not None and (len(mark) != 1 or not mark.isascii() or mark in '"\r\n\0'):
-            raise InputError(
-                f"--separator must be one character, or comma, semicolon, tab, space or pipe, not {mark!r}."
-            )
+        mark = self.separator_mark or ""
+        rules = {
+            "missing": (self.missing in ("error", "drop", "mean"), "error, drop or mean"),
+            "decimal": (self.decimal in (*_DECIMAL_NAMES,), "point or comma"),
+            "header": (
+                self.header in (True, False, "yes", "no") or self.header_rows is not None,
+                "yes, no or a number of rows",
+            ),
+            "transpose": (self.transpose in (True, False), "True or False"),
+            "skip_rows": ((self.skip_rows or 0) >= 0, "at least 0"),
+            "separator": (
+                len(mark) == 1 and mark.isascii() and mark not in '"\r\n\0',
+                "one character, or comma, semicolon, tab, space or pipe",
+            ),
+        }
+        for name, (valid, expected) in rules.items():
+            if (value := getattr(self, name)) is not None and not valid:
+                raise InputError(f"{option(name)} must be {expected}, not {value!r}.")
 
     @property
     def separator_mark(self) -> str | None:

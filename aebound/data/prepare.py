@@ -6,17 +6,30 @@ from typing import Any
 import numpy as np
 
 from aebound._util.blocks import row_blocks
-from aebound.data import Dataset, Scaling, as_dataset, check_glitches, split_rows
+from aebound.data.dataset import Dataset
 from aebound.data.scale.choice import ScaleChoice
+from aebound.data.scale.glitches import check_glitches
+from aebound.data.scale.scaling import Scaling
 from aebound.data.schema import Schema
-from aebound.data.split.splits import held_out_units
+from aebound.data.split.splits import Split, held_out_units, split_rows
 from aebound.data.split.units import Copies
-from aebound.data.stream.windows import Windows, training_windows
+from aebound.data.stream.windows import Windows
 from aebound.errors import InputError
 
 # With fewer rows than this, one validation split is too noisy to choose a size by.
 _FEW_ROWS = 2000
 _FOLDS = 5
+_TEST_SHARE = 0.15
+
+
+@dataclass(frozen=True)
+class RowOptions:
+    """What the user says about scaling and splitting."""
+
+    scale: str | None = None
+    split: str = "auto"
+    keep_outliers: bool = False
+    seed: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,12 +37,13 @@ class PreparedRows:
     """
     Attributes:
         own_rows: All the scaled rows of `data`, with any test rows last.
-        rows: All of them but the test rows.
+        rows: All of them but the test rows, and then any validation rows from elsewhere.
         folds: Pairs of training and validation positions in `rows`.
         training: The rows that the scaling was fitted on and that the final model trains on. Under
             cross-validation these are all of `rows`.
-        units, test_units: Rows with the same number depend on each other.
-        split: How the rows were split: `random`, `blocks`, `last` or `group`.
+        units, test_units: Rows with the same number depend on each other. Where nothing was split,
+            dependence was not looked for, and each of `rows` has its own number.
+        split: How the rows were split: `random`, `blocks`, `last` or `group`, or `none`.
         drifts: Whether the held-out rows are later ones, and differ from the earlier.
         windows: For a streamed file, all its training rows. The arrays are then only a sample.
     """
@@ -57,73 +71,108 @@ class PreparedRows:
 
 
 def prepare_rows(
-    x: Any,
+    data: Dataset,
+    options: RowOptions,
     *,
+    scale: ScaleChoice | None = None,
     test: Any = None,
-    scale: ScaleChoice | str | None = None,
-    split: str = "auto",
-    keep_outliers: bool = False,
+    validation: Any = None,
+    set_test_aside: bool = True,
     cross_validate: bool = False,
-    seed: int = 0,
 ) -> PreparedRows:
-    """Check, split and scale. Without `test`, test rows are set aside. Only few rows are cross-validated."""
-    data = as_dataset(x, stream=True)
-    scale = scale if isinstance(scale, ScaleChoice) else ScaleChoice.of(data, scale)
-    given = None if test is None else Schema.of(data).read_held_out(test)
-    few = cross_validate and data.stream is None and len(data.values) < _FEW_ROWS
-    sides = split_rows(
-        data, seed=seed, how=split, test_share=0.15 if given is None else 0, folds=_FOLDS if few else 1
-    )
-    # Training rows come first, so that they are a view and not a second copy.
-    order = np.delete(np.arange(len(data.values)), sides.test) if few else np.concatenate(sides.folds[0])
-    position = np.empty(len(data.values), int)
-    position[order] = np.arange(len(order))
-    fitted = len(order) if few else len(sides.folds[0][0])
+    """Split, check, fill and scale. The training rows alone decide the scaling and what fills the gaps.
+
+    Args:
+        scale: The caller's own choice, in place of ``options.scale``.
+        test: Test rows from elsewhere, which are read as `data` was.
+        validation: Validation rows from elsewhere. All of `data` then trains, and nothing is split.
+        set_test_aside: Whether rows of `data` become test rows, if there is no `test`.
+        cross_validate: Whether to make several folds, if the rows are few.
+    """
+    scale = scale or ScaleChoice.of(data, options.scale)
+    test, validation = (None if x is None else Schema.of(data).read_held_out(x) for x in (test, validation))
+    count, width = data.values.shape
+    few = cross_validate and data.stream is None and count < _FEW_ROWS
+    sides = None
+    if validation is None:
+        share = _TEST_SHARE if set_test_aside and test is None else 0
+        folds = _FOLDS if few else 1
+        sides = split_rows(data, seed=options.seed, how=options.split, test_share=share, folds=folds)
+    order, fitted = _arranged(sides, count, few)
+    own_tests = np.arange(0) if sides is None else sides.test
+
     scale = scale.settled(data, order[:fitted])
-    if not keep_outliers:
-        for checked in filter(None, (data, given)):
+    if not options.keep_outliers:
+        for checked in filter(None, (data, test, validation)):
             check_glitches(checked, scale.kind)
-    scaling = fit_scaling(data, order[:fitted], scale.kind)
-    data, given = data.filled_with(scaling.mean), given and given.filled_with(scaling.mean)
-    own_rows = scaling.apply(data.values, np.concatenate([order, sides.test]))
-    rows = own_rows[: len(order)]
-    if all((rows[:fitted][block] == rows[0]).all() for block in row_blocks(rows[:fitted])):
+    training = slice(None) if sides is None else order[:fitted]  # A slice makes no copy.
+    scaling = Scaling.fit(data.values_alone(training), scale.kind, data.feature_shape)
+    data = data.filled_with(scaling.mean)
+    test, validation = (given and given.filled_with(scaling.mean) for given in (test, validation))
+
+    added = 0 if validation is None else len(validation.values)
+    scaled = np.empty((count + added, width), np.float32)
+    own_rows = scaling.apply(data.values, np.concatenate([order, own_tests]), out=scaled[:count])
+    if validation is not None:
+        scaling.apply(validation.values, out=scaled[count:])
+    rows = scaled[: len(order) + added]
+    # A transformer in a pipeline must take whatever it is given. A report on such rows would mean nothing.
+    if set_test_aside and all((rows[:fitted][block] == rows[0]).all() for block in row_blocks(rows[:fitted])):
         raise InputError("The training rows are all the same, so there is nothing to encode.")
 
-    notes = [*data.notes, *sides.notes]
-    if given is None:
-        test_rows, test_units = own_rows[len(order) :], sides.units[sides.test]
+    if sides is None:
+        pairs, units, notes = [(order, np.arange(count, len(rows)))], np.arange(len(rows)), [*data.notes]
     else:
-        test_rows, test_units = (
-            scaling.apply(given.values),
-            held_out_units(given, sides.identifier or data.reading.group),
-        )
-        ids = Copies.of(np.concatenate([data.values, given.values])).families
-        if shared := np.count_nonzero(np.isin(ids[len(data.values) :], ids[: len(data.values)])):
-            notes.append(
-                f"{shared:,} of the {len(test_units):,} test rows are also in the data, or nearly so, "
-                "which flatters the test error."
-            )
-        notes += [f"In the test rows: {note}" for note in given.notes if note not in notes]
+        position = np.empty(count, int)
+        position[order] = np.arange(len(order))
+        pairs = [(position[train], position[held]) for train, held in sides.folds]
+        units, notes = sides.units[order], [*data.notes, *sides.notes]
+    if test is None:
+        test_rows, test_units = own_rows[len(order) :], own_tests if sides is None else sides.units[own_tests]
+    else:
+        group = None if sides is None else sides.identifier
+        test_rows, test_units = scaling.apply(test.values), held_out_units(test, group or data.reading.group)
+        notes += _overlap_notes(data, test)
+        notes += [f"In the test rows: {note}" for note in test.notes if note not in notes]
+    given = list(filter(None, (test, validation)))
     return PreparedRows(
         data=data,
         scaling=scaling,
         scale=scale,
         own_rows=own_rows,
         rows=rows,
-        folds=tuple((position[train], position[validation]) for train, validation in sides.folds),
+        folds=tuple(pairs),
         training=rows[:fitted],
-        units=sides.units[order],
+        units=units,
         test=test_rows,
         test_units=test_units,
-        split=sides.kind,
-        independent=sides.independent,
-        drifts=sides.drifts,
+        split="none" if sides is None else sides.kind,
+        independent=sides is not None and sides.independent,
+        drifts=sides is not None and sides.drifts,
         notes=tuple(notes),
-        windows=training_windows(data, scaling, sides, given),
+        windows=None if data.stream is None else Windows(data, scaling, sides, given),
     )
 
 
-def fit_scaling(data: Dataset, training: np.ndarray | slice, scale: str) -> Scaling:
-    """Fit on the `training` rows alone."""
-    return Scaling.fit(data.values_alone(training), scale, data.feature_shape)
+def _arranged(sides: Split | None, count: int, cross_validated: bool) -> tuple[np.ndarray, int]:
+    """The rows that are not test rows, and how many of them train the final model.
+
+    Those come first, so that they are a view and not a second copy.
+    """
+    if sides is None:
+        return np.arange(count), count
+    if cross_validated:
+        return np.delete(np.arange(count), sides.test), count - len(sides.test)
+    return np.concatenate(sides.folds[0]), len(sides.folds[0][0])
+
+
+def _overlap_notes(data: Dataset, test: Dataset) -> list[str]:
+    # The two are searched together: a test row may be the only near-copy that a row has.
+    families = Copies.of(np.concatenate([data.values, test.values])).families
+    in_data, in_test = np.split(families, [len(data.values)])
+    if not (shared := np.count_nonzero(np.isin(in_test, in_data))):
+        return []
+    return [
+        f"{shared:,} of the {len(in_test):,} test rows are also in the data, or nearly so, "
+        "which flatters the test error."
+    ]

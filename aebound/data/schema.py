@@ -1,6 +1,6 @@
 """What a model remembers of its data, so that later rows are read in the same way."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,8 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from aebound._util.spelling import read_option
 from aebound._util.wording import counted, is_positional, listing
-from aebound.data import Dataset, ReadOptions, read_matching, read_matching_parts
+from aebound.data.dataset import Dataset
+from aebound.data.options import ReadOptions
+from aebound.data.read.reader import read_matching
+from aebound.data.stream.scan import read_matching_parts
 from aebound.errors import InputError
 
 # These say what the values mean, so they hold for every later file.
@@ -52,39 +56,32 @@ class Schema:
         # The first file's layout, forced on a clean one, could skip or misread its rows; so it is the last
         # resort. Only "no header" comes first, as guessing otherwise could take a row for names.
         headless = ("header",) if self.reading.has_header is False else ()
-        attempts = [self._filled(options, _MEANING + layout) for layout in (headless, (), _LAYOUT)]
-        failure = None
-        for number, attempt in enumerate(attempts):
-            if attempt in attempts[:number]:
+        failures: list[tuple[ReadOptions, InputError]] = []
+        for layout in (headless, (), _LAYOUT):
+            attempt = self._remembered(options, _MEANING + layout)
+            if any(attempt == failed for failed, _ in failures):
                 continue
             try:
                 data = self._match(source, attempt)
             except InputError as error:
-                failure = failure or error
+                failures.append((attempt, error))
             else:
                 self._check_decimal_mark(source, attempt, data)
                 return self._checked(data)
-        assert failure is not None
-        raise failure
+        raise failures[0][1]
 
     def read_held_out(self, source: Any) -> Dataset:
         """Test or validation rows. The first file's options apply, unless these were saved otherwise."""
         if self.reading.transpose:
             return self.read(source, replace(self.reading, transpose=None))
-        if self.named and self.reading.skip_rows:
-            # Skipping could cost a file that has no title its header and first rows.
-            with suppress(InputError):
-                data = self._match(source, replace(self.reading, skip_rows=None))
-                if data.columns == self.columns:
-                    return self._checked(data)
+        # Skipping could cost a file that has no title its header and first rows.
+        if self.reading.skip_rows and (data := self._read_by_name(source, without=["skip_rows"])):
+            return data
         try:
             return self.read(source, self.reading)
         except InputError:
-            plain = replace(self.reading, **dict.fromkeys(_LAYOUT))
-            if self.named and plain != self.reading:
-                with suppress(InputError):
-                    if (data := self._match(source, plain)).columns == self.columns:
-                        return self._checked(data)
+            if data := self._read_by_name(source, without=_LAYOUT):
+                return data
             raise
 
     def with_names(self, source: Any) -> Any:
@@ -97,13 +94,14 @@ class Schema:
 
     def read_parts(self, source: Any, options: ReadOptions = UNSET) -> Iterator[Dataset]:
         """As `read`. A file that is too large to hold comes in many parts, and any other source in one."""
-        meaning = self._filled(options, _MEANING)
-        parts = None
+        part = None
         if not self._may_be_transposed(source, options):
-            parts = read_matching_parts(source, self.columns, len(self.means), meaning, means=self.means)
-        for part in parts or [self.read(source, options)]:
-            self._check_shape(part)
-            yield part
+            meaning = self._remembered(options, _MEANING)
+            for part in read_matching_parts(source, self.columns, len(self.means), meaning, means=self.means):
+                self._check_shape(part)
+                yield part
+        if part is None:
+            yield self.read(source, options)
 
     def to_dict(self) -> dict[str, Any]:
         reading = {name: getattr(self.reading, name) for name in (*_MEANING, *_LAYOUT)}
@@ -136,17 +134,23 @@ class Schema:
                 raise
             return upright
 
-    def _filled(self, options: ReadOptions, names: tuple[str, ...]) -> ReadOptions:
-        return replace(
-            options, **{name: getattr(self.reading, name) for name in names if not _is_set(options, name)}
-        )
+    def _read_by_name(self, source: Any, without: Sequence[str]) -> Dataset | None:
+        """Read without some of the first file's options. Only finding the features' names bears that out."""
+        options = replace(self.reading, **dict.fromkeys(without))
+        if self.named and options != self.reading:
+            with suppress(InputError):
+                if (data := self._match(source, options)).columns == self.columns:
+                    return data
+        return None
+
+    def _remembered(self, options: ReadOptions, names: Sequence[str]) -> ReadOptions:
+        """`options`, with the first file's in place of those of `names` that it leaves unset."""
+        unset = [name for name in names if getattr(options, name) in (None, (), [])]
+        return replace(options, **{name: getattr(self.reading, name) for name in unset})
 
     def _match(self, source: Any, options: ReadOptions) -> Dataset:
-        data = read_matching(
-            self.with_names(source), self.columns, len(self.means), options, means=self.means
-        )
-        # A `Dataset` comes filled with its own means.
-        return data.filled_with(self.means)
+        source = self.with_names(source)
+        return read_matching(source, self.columns, len(self.means), options, means=self.means)
 
     def _checked(self, data: Dataset) -> Dataset:
         self._check_shape(data)
@@ -166,8 +170,9 @@ class Schema:
         if not np.array_equal(other.values, data.values):
             name = source if isinstance(source, str | Path) else "The data"
             raise InputError(
-                f"{name} reads differently with --decimal {self.reading.decimal}, which the training data "
-                "needed. Give --decimal point or --decimal comma."
+                f"{name} reads differently with {read_option('decimal', self.reading.decimal)}, which the "
+                f"training data needed. Give {read_option('decimal', 'point')} or "
+                f"{read_option('decimal', 'comma')}."
             )
 
     def _check_shape(self, data: Dataset) -> None:
@@ -185,7 +190,3 @@ class Schema:
                     f"The data has {width + later:,} columns without names, but the model was trained on "
                     f"{width:,} of {width + first:,}. Give it the same columns."
                 )
-
-
-def _is_set(options: ReadOptions, name: str) -> bool:
-    return getattr(options, name) not in (None, (), [])

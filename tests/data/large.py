@@ -3,14 +3,15 @@
 import numpy as np
 
 from aebound.data import limits
-from aebound.data.stream import large, scan, windows
+from aebound.data.read import table
+from aebound.data.stream import scan, windows
 
 ROWS, SAMPLE, WINDOW = 4000, 400, 512
 
 
 def shrink_limits(patch=setattr):
     patch(limits, "STREAMED_BYTES", 10_000)
-    patch(large, "_MOST_PART_ROWS", 300)
+    patch(table, "_MOST_PART_ROWS", 300)
     patch(scan, "_SAMPLE_ROWS", (SAMPLE, SAMPLE))
     patch(windows, "_WINDOW_ROWS", (WINDOW, WINDOW))
     patch(windows, "_RUNS", 128)

@@ -1,29 +1,47 @@
-"""Turn a table into a data set, once its features are chosen."""
-
-from typing import TYPE_CHECKING, Any
+"""From a table to a `Dataset`: the features as numbers, missing values settled, other columns as text."""
 
 import numpy as np
 
-from aebound._util.wording import column_phrase, quoted
-from aebound.data.columns.features import find_group
-from aebound.data.dataset import Dataset
+from aebound._util.blocks import row_blocks
+from aebound._util.spelling import read_option
+from aebound._util.wording import column_phrase, counted, quoted
+from aebound.data.columns.features import check_features, choose_features, find_columns, find_group
+from aebound.data.columns.orientation import check_orientation
+from aebound.data.dataset import Dataset, Gaps
 from aebound.data.options import ReadOptions
-from aebound.data.read.missing import settle_missing
-from aebound.data.read.table import Table
+from aebound.data.read.table import Table, as_text, as_text_frame, text_hashes
 from aebound.errors import InputError
 
-if TYPE_CHECKING:
-    import pandas as pd
+
+def checked_features(table: Table, options: ReadOptions) -> list[int]:
+    features = choose_features(table, options)
+    if options.transpose is None:
+        check_orientation(table, features)
+    check_features(table, features, options)
+    return features
 
 
 def assemble(
     table: Table, features: list[int], options: ReadOptions, means: np.ndarray | None = None
 ) -> Dataset:
-    """Keep `features` as numbers and every other column as text."""
+    """`means` is what ``missing="mean"`` fills in. The default is this table's own."""
     for position in features:
         _check_readable(table, position)
     whole = features == list(range(table.width))
-    values, kept, filled, gaps = settle_missing(table, features, options, means)
+    values = table.numbers if whole else table.numbers.take(features, axis=1)
+    absent = _absent(table, features, values, options)
+    kept, filled, gaps = None, None, Gaps()
+    if absent is not None:
+        incomplete = absent.any(axis=1)
+        gaps = Gaps(int(absent.sum()), int(incomplete.sum()), _describe_first(table, features, absent))
+        if options.missing == "mean":
+            means = column_means(column_totals(values, absent), table, features) if means is None else means
+            filled = absent
+            values = np.where(absent, means.astype(np.result_type(values.dtype, np.float32)), values)
+        else:
+            kept = np.flatnonzero(~incomplete)
+            values = values[kept]
+
     is_part = table.first_row is not None
     rows = slice(None) if kept is None else kept
     others = sorted(set(range(table.width)) - set(features))
@@ -54,24 +72,20 @@ def assemble(
     )
 
 
-def text_hashes(names: pd.Series) -> np.ndarray:
-    import pandas as pd
-
-    return pd.util.hash_pandas_object(names, index=False).to_numpy()
-
-
-def as_text_frame(columns: dict[str, Any]) -> pd.DataFrame:
-    """Columns of any type as text, with an empty string for a missing cell."""
-    import pandas as pd
-
-    return pd.DataFrame({name: as_text(cells) for name, cells in columns.items()})
+def column_totals(values: np.ndarray, absent: np.ndarray) -> np.ndarray:
+    """Each column's sum and its count of values, shape (2, features). A file's parts add up."""
+    sums = values.sum(axis=0, where=~absent, dtype=np.float64)
+    return np.stack([sums, len(values) - absent.sum(axis=0)])
 
 
-def as_text(cells: Any) -> pd.Series:
-    import pandas as pd
-
-    series = cells.to_pandas() if hasattr(cells, "to_pandas") else pd.Series(cells)
-    return series.astype("string[pyarrow]").fillna("").reset_index(drop=True)
+def column_means(totals: np.ndarray, table: Table, features: list[int]) -> np.ndarray:
+    sums, counts = totals
+    if not counts.all():
+        place = _describe_first(table, features, counts[None] == 0)
+        raise InputError(
+            f"Every value is missing from {place} down. Leave it out with {read_option('drop')}."
+        )
+    return sums / counts
 
 
 def _check_readable(table: Table, position: int) -> None:
@@ -83,3 +97,45 @@ def _check_readable(table: Table, position: int) -> None:
             f"A feature must hold numbers, but {table.describe_row(0)}, "
             f"{column_phrase(table.labels[position])} holds {example}."
         )
+
+
+def _absent(table: Table, features: list[int], values: np.ndarray, options: ReadOptions) -> np.ndarray | None:
+    """The mask of the cells to fill or drop, if there are any."""
+    finite = values.dtype.kind != "f" or all(np.isfinite(values[rows]).all() for rows in row_blocks(values))
+    if finite and not options.missing_words:
+        return None
+    declared = _declared(table, features, values, options)
+    absent = ~np.isfinite(values) & ~declared
+    if options.missing not in ("drop", "mean") and absent.any():
+        count = "at least " * (table.first_row is not None) + counted(int(absent.sum()), "missing value")
+        raise InputError(
+            f"The data has {count} (empty, NaN or infinite), the first at "
+            f"{_describe_first(table, features, absent)}. Use {read_option('missing', 'drop')} to leave out "
+            f"those rows, or {read_option('missing', 'mean')} to fill the cells."
+        )
+    absent |= declared
+    return absent if absent.any() else None
+
+
+def _declared(table: Table, features: list[int], values: np.ndarray, options: ReadOptions) -> np.ndarray:
+    """The mask of the cells that `missing_value` names. Its words were found when the text was parsed."""
+    declared = np.zeros(values.shape, bool)
+    for feature, position in enumerate(features):
+        if position in table.declared_missing:
+            declared[:, feature] = table.declared_missing[position]
+    for word in options.missing_words:
+        column, _, number = word.rpartition("=")
+        try:
+            with np.errstate(over="ignore"):  # Rounded as the data was.
+                found = values == (values.dtype.type(number) if values.dtype.kind == "f" else float(number))
+        except ValueError:
+            continue
+        if column:
+            found &= np.isin(features, find_columns(table, column, read_option("missing_value")))
+        declared |= found
+    return declared
+
+
+def _describe_first(table: Table, features: list[int], cells: np.ndarray) -> str:
+    row, feature = divmod(int(cells.argmax()), cells.shape[1])
+    return f"{table.describe_row(row)}, {column_phrase(table.labels[features[feature]])}"

@@ -11,8 +11,7 @@ from aebound._util.wording import is_positional
 from aebound.data import limits
 from aebound.data.dataset import Dataset
 from aebound.data.options import DEFAULT_OPTIONS, ReadOptions
-from aebound.data.read.assembly import as_text
-from aebound.data.read.table import Table
+from aebound.data.read.table import Table, as_text
 from aebound.data.read.text.numerals import parse_columns
 from aebound.errors import InputError
 
@@ -59,7 +58,8 @@ def frame_table(x: Any, options: ReadOptions) -> Table:
 
 def dataset_table(dataset: Dataset) -> Table:
     """A data set's features and ignored columns as one table again, so that they can be chosen anew."""
-    frame = pd.DataFrame(dataset.values, columns=[dataset.label(j) for j in range(dataset.values.shape[1])])
+    values = dataset.values if dataset.filled is None else np.where(dataset.filled, np.nan, dataset.values)
+    frame = pd.DataFrame(values, columns=[dataset.label(j) for j in range(values.shape[1])])
     if dataset.extras is not None:
         frame = pd.concat([dataset.extras, frame], axis=1)
     beside = {}

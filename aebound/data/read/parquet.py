@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from aebound._util.wording import first_line
 from aebound.data import limits
 from aebound.data.options import ReadOptions
 from aebound.data.read.frames import frame_table
-from aebound.data.read.table import Table
+from aebound.data.read.table import Parts, Table
 from aebound.errors import InputError
 
 # Arrow holds a page and a dictionary, some megabytes, for each column that it is reading.
@@ -22,7 +23,7 @@ _COLUMNS_AT_ONCE = 64
 _GROUP_BYTES_AT_ONCE = 2**27
 
 
-def read_parquet(path: Path, options: ReadOptions) -> Table:
+def read(path: Path, options: ReadOptions) -> Table:
     with _opened(path) as file:
         cells, unpacked = _measure(file, path)
         limits.check_bytes(max(8 * cells, unpacked))
@@ -30,14 +31,13 @@ def read_parquet(path: Path, options: ReadOptions) -> Table:
     return frame_table(frame, options)
 
 
-def measure_parquet(path: Path) -> tuple[int, int]:
-    """The number of rows, and about how many bytes they take in memory."""
+def open_parts(path: Path, options: ReadOptions) -> Parts:
     with _opened(path) as file:
         cells, unpacked = _measure(file, path)
-        return file.metadata.num_rows, max(4 * cells, unpacked)
+        return Parts(path, file.metadata.num_rows, max(4 * cells, unpacked), partial(_tables, path, options))
 
 
-def read_parquet_parts(path: Path, options: ReadOptions, rows: range, most: int) -> Iterator[Table]:
+def _tables(path: Path, options: ReadOptions, rows: range, most: int) -> Iterator[Table]:
     """Row groups outside `rows` are not read."""
     # Without these settings Arrow loads a whole row group, which may be the whole file.
     with _opened(path, pre_buffer=False, buffer_size=2**16) as file:

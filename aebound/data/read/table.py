@@ -1,16 +1,24 @@
 """A source as it was stored, before any column is chosen. Each format has one function that returns this."""
 
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from aebound._util.wording import positional_label, row_phrase
 from aebound.data.limits import check_columns
 from aebound.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_PART_BYTES = 2**24
+_MOST_PART_ROWS = 2**17
+_HEAD_ROWS = 2**12
 
 
 @dataclass(eq=False)
@@ -31,6 +39,7 @@ class Table:
         empty_rows: The numbers, among all the source's rows, of those that were skipped for holding nothing.
         is_transposed: Whether its reader has turned it round already.
         first_row: Where this table starts, if it is one part of a large file.
+        facts: The fields of `Dataset` that only a built-in set has.
     """
 
     numbers: np.ndarray
@@ -46,6 +55,7 @@ class Table:
     empty_rows: tuple[int, ...] = ()
     is_transposed: bool = False
     first_row: int | None = None
+    facts: dict[str, Any] = field(default_factory=dict)
 
     @property
     def width(self) -> int:
@@ -86,6 +96,47 @@ class Table:
         return row_phrase(int(self.row_numbers[row]), None if self.lines is None else int(self.lines[row]))
 
 
+@dataclass(frozen=True)
+class Parts:
+    """A file as a series of tables of bounded size.
+
+    Attributes:
+        size: The bytes that its rows would take in memory, at 4 or more for each value.
+        read: Gives the tables that cover a range of rows, each of at most so many rows.
+        stored: If whole rows follow each other in the file: the byte at which they start, and their dtype.
+    """
+
+    path: Path
+    rows: int
+    size: int
+    read: Callable[[range, int], Iterator[Table]]
+    stored: tuple[int, np.dtype] | None = None
+
+    def rows_in(self, size: int) -> int:
+        """How many rows take `size` bytes."""
+        return max(1, size * self.rows // self.size)
+
+    @cached_property
+    def head(self) -> Table:
+        """The first rows, from which the features are chosen."""
+        return next(self._numbered(range(min(self.rows, _HEAD_ROWS))))
+
+    def tables(self, rows: range) -> Iterator[Table]:
+        for table in self._numbered(rows):
+            if table.names != self.head.names:
+                raise InputError(
+                    f"From {table.describe_row(0)} on, the vectors in a column differ in length from the "
+                    "first ones, or are all missing. Pad or remove them."
+                )
+            yield table
+
+    def _numbered(self, rows: range) -> Iterator[Table]:
+        start = rows.start
+        for table in self.read(rows, min(self.rows_in(_PART_BYTES), _MOST_PART_ROWS)):
+            yield replace(table, first_row=start)
+            start += len(table.numbers)
+
+
 def array_table(x: Any) -> Table:
     """An array of shape ``(rows, ...)``, or whatever NumPy can make one of."""
     if hasattr(x, "toarray"):
@@ -107,3 +158,23 @@ def array_table(x: Any) -> Table:
     if np.ma.is_masked(x):
         array = np.where(np.ma.getmaskarray(x), np.nan, array)
     return Table(array.reshape(len(array), -1), feature_shape=array.shape[1:] or (1,))
+
+
+def text_hashes(names: pd.Series) -> np.ndarray:
+    import pandas as pd  # noqa: PLC0415
+
+    return pd.util.hash_pandas_object(names, index=False).to_numpy()
+
+
+def as_text_frame(columns: dict[str, Any]) -> pd.DataFrame:
+    """Columns of any type as text, with an empty string for a missing cell."""
+    import pandas as pd  # noqa: PLC0415
+
+    return pd.DataFrame({name: as_text(cells) for name, cells in columns.items()})
+
+
+def as_text(cells: Any) -> pd.Series:
+    import pandas as pd  # noqa: PLC0415
+
+    series = cells.to_pandas() if hasattr(cells, "to_pandas") else pd.Series(cells)
+    return series.astype("string[pyarrow]").fillna("").reset_index(drop=True)

@@ -11,7 +11,7 @@ import numpy as np
 
 from aebound._util.wording import first_line, listing
 from aebound.data import limits
-from aebound.data.read.binary import choose_key
+from aebound.data.read.npz import choose_key
 from aebound.data.read.table import Table, array_table
 from aebound.errors import InputError
 
@@ -27,7 +27,7 @@ def read_tfds(spec: str, key: str | None) -> Table:
         raise InputError("Write tfds:NAME, tfds:NAME/CONFIG or tfds:NAME:SPLIT.")
     folder = _prepared_folder(parts["name"], parts["version"])
     try:
-        import tensorflow_datasets as tfds
+        import tensorflow_datasets as tfds  # noqa: PLC0415
     except ImportError as error:
         raise InputError("This needs tensorflow-datasets: install aebound with its tfds extra.") from error
 

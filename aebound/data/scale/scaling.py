@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from aebound._util.blocks import row_blocks, sample_rows
+from aebound._util.spelling import option, read_option
 from aebound._util.threads import in_threads
 from aebound.data.scale.rounding import constant_columns
 from aebound.data.scale.shared_units import find_units
@@ -24,7 +25,7 @@ _WIDEST_SHARED_RANGE = 1e3  # In ranges of the widest column. It leaves that col
 
 def check_scale(kind: str) -> None:
     if kind not in SCALES:
-        raise InputError(f"--scale must be one of {', '.join(SCALES)}, not {kind!r}.")
+        raise InputError(f"{option('scale')} must be one of {', '.join(SCALES)}, not {kind!r}.")
 
 
 def suited_scale(values: np.ndarray, feature_shape: Sequence[int] | None = None) -> tuple[str, str]:
@@ -70,7 +71,7 @@ class Scaling:
         if magnitude.max() > 1e150:
             raise InputError(
                 f"A value of size {magnitude.max():.3g} is too large to square. If it means that a reading "
-                "is missing, name it with --missing-value."
+                f"is missing, name it with {read_option('missing_value')}."
             )
         mean = values.mean(axis=0, dtype=np.float64).clip(low, high)
         if kind == "none":
@@ -98,7 +99,9 @@ class Scaling:
         scaled_mean = scaling.apply(values).mean(axis=0, dtype=np.float64, keepdims=True)
         return replace(scaling, mean=scaling.invert(scaled_mean)[0])
 
-    def apply(self, values: np.ndarray, order: np.ndarray | None = None) -> np.ndarray:
+    def apply(
+        self, values: np.ndarray, order: np.ndarray | None = None, out: np.ndarray | None = None
+    ) -> np.ndarray:
         """Scale rows to float32: all, or those that `order` lists. Nothing is clipped."""
         values = self._as_rows(values)
         constant = np.flatnonzero(self.span == 0)
@@ -111,7 +114,8 @@ class Scaling:
         dtype = np.float32 if exact and np.isin(self.offset, np.arange(256)).all() else np.float64
         offset, span = self.offset.astype(dtype), np.where(self.span == 0, 1, self.span).astype(dtype)
 
-        scaled = np.empty(values.shape if order is None else (len(order), values.shape[1]), np.float32)
+        shape = (len(values if order is None else order), values.shape[1])
+        scaled = np.empty(shape, np.float32) if out is None else out
 
         def fill(rows: slice) -> None:
             block: np.ndarray = values[rows if order is None else order[rows]].astype(dtype)
@@ -127,7 +131,8 @@ class Scaling:
             if not exact and (size := np.abs(block).max()) > 1e18:
                 raise InputError(
                     f"A value of size {size:.3g} after scaling is too large to square in float32. Use "
-                    "--missing-value if it means that a reading is missing, or another --scale."
+                    f"{read_option('missing_value')} if it means that a reading is missing, or another "
+                    f"{option('scale')}."
                 )
             scaled[rows] = block
 
@@ -180,5 +185,5 @@ def _check_float32_resolves(magnitude: np.ndarray, spread: np.ndarray) -> None:
     if varying.any() and _FLOAT32_EPS * magnitude[varying].max() > 0.01 * spread.max():
         raise InputError(
             f"Values near {magnitude[varying].max():.3g} that vary by {spread.max():.3g} are lost in float32 "
-            "without scaling. Subtract the offset first, or use another --scale."
+            f"without scaling. Subtract the offset first, or use another {option('scale')}."
         )

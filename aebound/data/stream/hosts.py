@@ -31,7 +31,7 @@ def gather(arrays: dict[str, Any]) -> list[dict[str, Any]]:
     """What each host passed, in the order of the hosts. All must call it; names and shapes may differ."""
     if host_count() == 1:
         return [arrays]
-    from jax.experimental.multihost_utils import process_allgather
+    from jax.experimental.multihost_utils import process_allgather  # noqa: PLC0415
 
     packed = io.BytesIO()
     np.savez(packed, **arrays)

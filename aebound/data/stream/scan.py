@@ -3,26 +3,28 @@
 Each host passes over its own rows, and all of them end with the same sample and the same statistics.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from aebound._util.blocks import sample_rows
+from aebound._util.spelling import read_option
 from aebound._util.wording import column_phrase
-from aebound.data.columns.features import choose_features
-from aebound.data.dataset import Dataset, Stream
-from aebound.data.options import ReadOptions
-from aebound.data.read.assembly import as_text_frame, assemble
-from aebound.data.read.missing import Gaps, column_means, find_missing
-from aebound.data.read.table import Table
+from aebound.data import limits
+from aebound.data.columns.features import choose_features, match_features
+from aebound.data.dataset import Dataset, Gaps
+from aebound.data.options import DEFAULT_OPTIONS, ReadOptions
+from aebound.data.read.assembly import assemble, checked_features, column_means, column_totals
+from aebound.data.read.formats import file_faults, naming, open_parts
+from aebound.data.read.table import Parts, Table, as_text_frame
 from aebound.data.split.clues import group_hashes
 from aebound.data.split.dependence import pair_count, pairs_look_alike
 from aebound.data.stream import hosts
-from aebound.data.stream.large import LargeFile
-from aebound.data.stream.stored import StoredRows
+from aebound.data.stream.stored import StoredRows, Stream
 from aebound.errors import InputError
 
 _SAMPLE_BYTES = 2**27
@@ -32,49 +34,109 @@ _ROWS_TO_JUDGE_A_COLUMN = 100
 Arrays = dict[str, Any]
 
 
-def scan(file: LargeFile, features: list[int], options: ReadOptions) -> Dataset:
-    """A uniform random sample of the rows, in the file's order, with the rest of them as its `stream`."""
-    head, own = file.head, hosts.own_rows(file.rows)
-    means = _means(file, features, options) if options.missing == "mean" else None
-    first = assemble(head, features, options, means)
-    dtype = first.values.dtype if means is None else np.result_type(first.values.dtype, np.float32)
-    may_change = options.drops_rows or options.missing == "mean"
-    if file.stored is not None and features == list(range(head.width)) and not may_change:
-        stored = StoredRows.in_place(file.path, *file.stored, len(features), own)
-    else:
+def read_large(source: Any, options: ReadOptions) -> Dataset | None:
+    """A uniform random sample of a large file's rows, in its order, with all of them as its `stream`.
+
+    None for any other source.
+    """
+    if (file := _open_large(source, options)) is None:
+        return None
+    with naming(source), file_faults():
+        return _scan(file, checked_features(file.head, options), options)
+
+
+def read_matching_parts(
+    source: Any,
+    columns: Sequence[str] | None,
+    feature_count: int,
+    options: ReadOptions = DEFAULT_OPTIONS,
+    *,
+    means: np.ndarray | None = None,
+) -> Iterator[Dataset]:
+    """As `read_matching`, a part at a time. There are none unless the source is a large file.
+
+    A part may have no rows left. The last one holds the notes on the whole file. If the options can drop
+    rows, every part has `row_numbers`.
+    """
+    if (file := _open_large(source, options)) is None:
+        return
+    options, gaps = replace(options, group=None), Gaps()
+    with naming(source), file_faults():
+        features = match_features(file.head, columns, feature_count, options)
+        for table in file.tables(range(file.rows)):
+            part = assemble(table, features, options, means)
+            gaps += part.gaps
+            notes = gaps.notes(file.rows, options) if table.source_rows.stop == file.rows else []
+            yield replace(part, notes=(*notes,), row_numbers=part.row_numbers if options.drops_rows else None)
+
+
+def _open_large(source: Any, options: ReadOptions) -> Parts | None:
+    if options.transpose or not isinstance(source, str | Path):
+        return None
+    with naming(source), file_faults():
+        file = open_parts(Path(source).expanduser(), options)
+    return file if file is not None and file.size > limits.streaming_bytes() else None
+
+
+def _scan(file: Parts, features: list[int], options: ReadOptions) -> Dataset:
+    head, own, fills = file.head, hosts.own_rows(file.rows), options.missing == "mean"
+    unfilled = np.full(len(features), np.nan)  # No mean is known yet, so gaps stay NaN.
+    first = assemble(head, features, options, unfilled)
+    dtype = np.result_type(first.values.dtype, np.float32) if fills else first.values.dtype
+    layout = (
+        file.stored if features == list(range(head.width)) and not (options.drops_rows or fills) else None
+    )
+    if layout is None:
         stored = StoredRows.copy(dtype, len(features), len(group_hashes(first)), own)
+    else:
+        stored = StoredRows.in_place(file.path, *layout, len(features), own)
 
     sampled = sample_rows(file.rows, int(np.clip(file.rows_in(_SAMPLE_BYTES), *_SAMPLE_ROWS)))
     # Sampled rows lie far apart, so some of their successors are needed to tell if neighbours are alike.
     successors = sampled[sample_rows(len(sampled), pair_count(len(features)))] + 1
 
     def pass_over() -> Arrays:
-        drawn, gaps = [], Gaps()
+        drawn, gaps, totals = [], Gaps(), np.zeros((2, len(features)))
         extremes: list[tuple[np.ndarray, np.ndarray]] = []
-        for table in file.parts(own):
+        for table in file.tables(own):
             _check_same_choice(table, head, features, options)
-            part = assemble(table, features, options, means)
+            part = assemble(table, features, options, unfilled)
+            if fills:
+                totals += column_totals(part.values, np.isnan(part.values))
             part = replace(part, values=part.values.astype(dtype, copy=False))
-            stored.add(part, table.source_rows)
+            if layout is None:
+                stored.add(table.source_rows, part.source_rows, part.values, group_hashes(part).values())
             gaps += part.gaps
-            drawn.append(_draw(part, sampled, successors, options))
+            drawn.append(_draw(part, sampled, successors))
             if len(part.values):
                 extremes = [_extremes([*extremes, (part.values, part.source_rows[:, None])])]
-        found = _joined(drawn) | gaps.as_arrays()
+        found = _joined(drawn) | {"totals": totals}
+        found |= {"gap counts": np.array([gaps.cells, gaps.rows]), "first gap": np.array(gaps.first)}
         return found | dict(zip(("extremes", "extreme_rows"), *extremes, strict=True)) if extremes else found
 
     shares = _on_every_host(pass_over)
-    gaps = sum(map(Gaps.from_arrays, shares), Gaps())
-    found = _joined([{name: share.pop(name) for name in _drawn_names(first, options)} for share in shares])
+    gaps = sum(
+        (Gaps(*share["gap counts"].tolist(), first=str(share["first gap"])) for share in shares), Gaps()
+    )
+    drawn_names = list(_draw(first, sampled[:0], sampled[:0]))
+    found = _joined([{name: share.pop(name) for name in drawn_names} for share in shares])
+    filled = np.isnan(found["values"]) if fills and gaps.cells else None
+    if filled is not None:
+        means = column_means(np.sum([share["totals"] for share in shares], axis=0), head, features)
+        for name in ("values", "next values"):
+            np.copyto(found[name], means, where=np.isnan(found[name]))
     notes = gaps.notes(file.rows, options)
     if not len(found["rows"]):
-        raise InputError(f"Hardly any row is complete. {notes[0]} Use --missing mean, or --drop columns.")
+        raise InputError(
+            f"Hardly any row is complete. {notes[0]} Use {read_option('missing', 'mean')}, or leave out "
+            f"columns with {read_option('drop')}."
+        )
     extremes = _extremes([(s["extremes"], s["extreme_rows"]) for s in shares if "extremes" in s])
     status = file.path.stat()
     stream = Stream(
         stored,
         file.rows,
-        file.rows - (0 if means is not None else gaps.rows),
+        file.rows - (0 if fills else gaps.rows),
         *extremes,
         dependent=_neighbours_alike(found),
         version=(status.st_size, status.st_mtime_ns),
@@ -94,7 +156,8 @@ def scan(file: LargeFile, features: list[int], options: ReadOptions) -> Dataset:
         groups=found.get("groups"),
         row_numbers=found["rows"],
         gaps=gaps,
-        filled=found["filled"] if means is not None and gaps.cells else None,
+        filled=filled,
+        reading=options,
         stream=stream,
     )
 
@@ -104,7 +167,7 @@ def _on_every_host(work: Callable[[], Arrays]) -> list[Arrays]:
     if hosts.host_count() == 1:
         return [work()]
     try:
-        own = {name: _sendable(array) for name, array in work().items()}
+        own = {name: array.astype(str) if array.dtype == object else array for name, array in work().items()}
     except (InputError, OSError) as error:
         own = {"error": np.array(str(error))}
     shares = hosts.gather(own)
@@ -112,23 +175,6 @@ def _on_every_host(work: Callable[[], Arrays]) -> list[Arrays]:
         if "error" in share:
             raise InputError(str(share["error"]))
     return shares
-
-
-def _sendable(array: np.ndarray) -> np.ndarray:
-    return array.astype(str) if array.dtype == object else array
-
-
-def _means(file: LargeFile, features: list[int], options: ReadOptions) -> np.ndarray:
-    def add_up() -> Arrays:
-        totals = np.zeros((2, len(features)))
-        for table in file.parts(hosts.own_rows(file.rows)):
-            values, absent = find_missing(table, features, options)
-            present = np.ones(values.shape, bool) if absent is None else ~absent
-            totals += values.sum(axis=0, where=present, dtype=np.float64), present.sum(axis=0)
-        return {"totals": totals}
-
-    sums, counts = np.sum([share["totals"] for share in _on_every_host(add_up)], axis=0)
-    return column_means(sums, counts, file.head, features)
 
 
 def _check_same_choice(table: Table, head: Table, features: list[int], options: ReadOptions) -> None:
@@ -141,30 +187,22 @@ def _check_same_choice(table: Table, head: Table, features: list[int], options: 
     if late := {j for j in late if not np.isfinite(head.numbers[:, j]).any()}:
         raise InputError(
             f"The first rows hold no measurements in {column_phrase(table.labels[min(late)])}, but some rows "
-            f"from {table.describe_row(0)} on do. Name the features with --columns, or use --drop."
+            f"from {table.describe_row(0)} on do. Name the features with {read_option('columns')}, or use "
+            f"{read_option('drop')}."
         )
 
 
-def _draw(part: Dataset, sampled: np.ndarray, successors: np.ndarray, options: ReadOptions) -> Arrays:
+def _draw(part: Dataset, sampled: np.ndarray, successors: np.ndarray) -> Arrays:
     numbers = part.source_rows
     chosen, following = (_positions(numbers, wanted) for wanted in (sampled, successors))
     drawn = {"values": part.values[chosen], "rows": numbers[chosen]}
     drawn |= {"next values": part.values[following], "next rows": numbers[following]}
-    if options.missing == "mean":
-        drawn["filled"] = (
-            np.zeros(drawn["values"].shape, bool) if part.filled is None else part.filled[chosen]
-        )
     if part.groups is not None:
         drawn["groups"] = part.groups[chosen]
     if part.extras is not None:
         cells = part.extras.iloc[chosen].to_numpy(object)
         drawn |= {f"extra {j}": column for j, column in enumerate(cells.T)}
     return drawn
-
-
-def _drawn_names(part: Dataset, options: ReadOptions) -> list[str]:
-    nothing = np.arange(0)
-    return list(_draw(part, nothing, nothing, options))
 
 
 def _positions(numbers: np.ndarray, wanted: np.ndarray) -> np.ndarray:
@@ -184,11 +222,11 @@ def _extremes(pieces: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, 
     """Each column's least and greatest value with their rows, from pairs of values and their row numbers."""
     values, rows = np.empty((2, pieces[0][0].shape[1]), pieces[0][0].dtype), None
     for piece, numbers in pieces:
-        ends = np.stack([piece.min(axis=0), piece.max(axis=0)])
+        ends = np.stack([np.fmin.reduce(piece), np.fmax.reduce(piece)])  # These pass over NaN.
         if rows is None:
             rows, beaten = np.empty(ends.shape, np.int64), np.ones(ends.shape, bool)
         else:
-            beaten = np.stack([ends[0] < values[0], ends[1] > values[1]])
+            beaten = np.stack([ends[0] < values[0], ends[1] > values[1]]) | np.isnan(values)
         values[beaten] = ends[beaten]
         # Finding the row is slower than finding the value, and few columns need it.
         for side, columns in enumerate(map(np.flatnonzero, beaten)):

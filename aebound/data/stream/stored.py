@@ -4,15 +4,14 @@ import os
 import tempfile
 import weakref
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
 import numpy as np
 
 from aebound._util.wording import first_line
-from aebound.data.dataset import Dataset
 from aebound.data.read.binary import read_into
-from aebound.data.split.clues import group_hashes
 from aebound.errors import InputError
 
 
@@ -40,15 +39,13 @@ class StoredRows:
         )
         return cls(tempfile.TemporaryFile(), 0, record, rows)
 
-    def add(self, part: Dataset, rows: range) -> None:
+    def add(
+        self, rows: range, kept_rows: np.ndarray, values: np.ndarray, groups: Iterable[np.ndarray]
+    ) -> None:
         """Store what was kept of the next `rows` of the source."""
-        if self._original is not None:
-            return
-        records, kept = np.zeros(len(rows), self.record), part.source_rows - rows.start
-        records["values"][kept], records["kept"][kept] = part.values, True
-        if part.filled is not None:
-            records["values"][kept] = np.where(part.filled, np.nan, part.values)
-        for position, hashes in enumerate(group_hashes(part).values()):
+        records, kept = np.zeros(len(rows), self.record), kept_rows - rows.start
+        records["values"][kept], records["kept"][kept] = values, True
+        for position, hashes in enumerate(groups):
             records["groups"][kept, position] = hashes
         try:
             self._file.write(records.data)
@@ -78,3 +75,23 @@ class StoredRows:
     def _version(self) -> tuple[int, int]:
         status = os.fstat(self._file.fileno())
         return status.st_size, status.st_mtime_ns
+
+
+@dataclass(frozen=True, eq=False)
+class Stream:
+    """A file that is too large to hold, and what one pass over all of it found.
+
+    Attributes:
+        rows, kept_rows: How many rows it has, and how many were not left out for missing values.
+        extremes, extreme_rows: Each feature's least and greatest value and their rows, shape (2, features).
+        dependent: Whether neighbouring rows are alike.
+        version: Its size and the time of its last change.
+    """
+
+    stored: StoredRows
+    rows: int
+    kept_rows: int
+    extremes: np.ndarray
+    extreme_rows: np.ndarray
+    dependent: bool
+    version: tuple[int, int]

@@ -1,5 +1,7 @@
 """The training rows of a streamed file, a window at a time."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from aebound.data.dataset import Dataset
@@ -28,7 +30,9 @@ class Windows:
         given: Held-out rows from elsewhere. Their copies are left out too.
     """
 
-    def __init__(self, data: Dataset, scaling: Scaling, split: Split | None, given: Dataset | None) -> None:
+    def __init__(
+        self, data: Dataset, scaling: Scaling, split: Split | None, given: Sequence[Dataset]
+    ) -> None:
         assert data.stream is not None
         self._stream, self._scaling, self._dtype = data.stream, scaling, data.values.dtype
         self.features = data.values.shape[1]
@@ -54,10 +58,10 @@ class Windows:
         # A file may have its latest rows first.
         self._holds_start = split is not None and split.units[0] > split.units[-1]
         self._held_hashes = hashes[:0] if data.groups is not None and split is not None else hashes
-        if given is not None:
+        for other in given:
             with np.errstate(over="ignore", invalid="ignore"):
                 self._held_hashes = np.union1d(
-                    self._held_hashes, row_hashes(given.values.astype(self._dtype))
+                    self._held_hashes, row_hashes(other.values.astype(self._dtype))
                 )
 
     @property
@@ -105,13 +109,6 @@ class Windows:
                 numbers <= self._held_rows.max() if self._holds_start else numbers >= self._held_rows.min()
             )
         return held
-
-
-def training_windows(
-    data: Dataset, scaling: Scaling, split: Split | None, given: Dataset | None = None
-) -> Windows | None:
-    """None if `data` holds all its rows."""
-    return None if data.stream is None else Windows(data, scaling, split, given)
 
 
 def _among(values: np.ndarray, ordered: np.ndarray) -> np.ndarray:

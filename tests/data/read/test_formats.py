@@ -58,11 +58,21 @@ def test_npz_finds_x_and_keeps_y_beside_it(read):
 
 
 def test_npz_with_several_tables_needs_a_key(read):
-    with pytest.raises(InputError, match=r"'p', 'q'.*--key"):
+    with pytest.raises(InputError, match=r"'p', 'q'.*ReadOptions\(key="):
         read(npz(p=X, q=2 * X))
-    with pytest.raises(InputError, match="--key 'r' names no array"):
+    with pytest.raises(InputError, match="key 'r' names no array"):
         read(npz(p=X, q=2 * X), key="r")
     assert_array_equal(read(npz(p=X, q=2 * X), key="q").values, 2 * X)
+
+
+def test_record_arrays_have_named_columns(read):
+    dataset = read(npy(np.rec.fromarrays(X.T, names="a,b,c")))
+    assert dataset.columns == ("a", "b", "c")
+    assert_array_equal(dataset.values, X)
+
+
+def test_a_text_column_may_be_named_as_a_format_starts(read):
+    assert read("PAR1,PAR2\n1.5,2.5\n0.5,4.5\n").columns == ("PAR1", "PAR2")
 
 
 def test_pickled_labels_are_not_loaded(read):

@@ -66,7 +66,7 @@ def test_prepared_data_set(prepared):
         read_data("tfds:tiny:dev")
     with pytest.raises(InputError, match="Cannot select"):
         read_data("tfds:tiny:train[a]")
-    with pytest.raises(InputError, match="--key 'sound'"):
+    with pytest.raises(InputError, match="key 'sound'"):
         read_data("tfds:tiny", ReadOptions(key="sound"))
 
 

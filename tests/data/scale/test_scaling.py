@@ -107,7 +107,7 @@ def test_robust_scaling_of_a_sparse_column():
 @pytest.mark.parametrize(
     "call, message",
     [
-        (lambda: Scaling.fit(X, "log"), "--scale must be"),
+        (lambda: Scaling.fit(X, "log"), "scale must be"),
         (lambda: Scaling.fit(X + 1e12, "none"), "lost in float32"),
         (lambda: Scaling.fit(X * 1e200), "too large"),
         (lambda: Scaling.fit(X).apply(X * 1e30), "too large"),

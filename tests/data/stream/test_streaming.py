@@ -2,9 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from aebound.data import ReadOptions, check_glitches, read_data, read_matching_parts, table_writer
-from aebound.data.prepare import prepare_rows
+from aebound.data import ReadOptions, check_glitches, read_data, table_writer
+from aebound.data.prepare import RowOptions, prepare_rows
 from aebound.data.read import parquet
+from aebound.data.stream.scan import read_matching_parts
 from aebound.errors import InputError
 from aebound.floors.sample_floors import SampleFloors
 from tests.data.large import ROWS, SAMPLE, arc, shrink_limits
@@ -35,6 +36,10 @@ def frame(x=X, **more):
 
 def streamed(path, **options):
     return read_data(path, ReadOptions(**options), stream=True)
+
+
+def prepare(source, split="auto", **more):
+    return prepare_rows(read_data(source, stream=True), RowOptions(split=split), **more)
 
 
 def stored_values(data):
@@ -119,11 +124,14 @@ def test_a_missing_value_is_found_in_any_row(saved, as_file):
 )
 def test_gaps_are_dropped_or_filled_as_in_a_whole_read(saved, options):
     x = X.copy()
-    x[500:1300, 1] = x[3999, 3] = np.nan  # Two whole parts are lost.
+    x[500:1300, 1] = x[:300, 2] = x[3999, 3] = np.nan  # Whole parts are lost, the first among them.
     whole, data = read_data(saved(x), ReadOptions(**options)), streamed(saved(x), **options)
     values, numbers = stored_values(data)
     if whole.filled is not None:
         assert np.array_equal(np.isnan(values), whole.filled)
+        assert np.array_equal(data.filled, whole.filled[data.row_numbers])
+        assert data.values == pytest.approx(whole.values[data.row_numbers])
+        assert np.array_equal(data.stream.extreme_rows, [np.nanargmin(x, axis=0), np.nanargmax(x, axis=0)])
         values = np.where(whole.filled, whole.values, values)
     assert values == pytest.approx(whole.values) and np.array_equal(numbers, whole.source_rows)
     assert (data.row_count, data.notes[0]) == (len(whole.values), whole.notes[0])
@@ -158,7 +166,7 @@ def test_heavy_tails_beyond_the_sample_are_no_glitch(saved):
 
 @pytest.mark.parametrize("as_file", [np.asarray, frame])
 def test_an_epoch_is_every_row_that_is_not_held_out(saved, as_file):
-    prepared = prepare_rows(saved(as_file(X)), cross_validate=True)
+    prepared = prepare(saved(as_file(X)), cross_validate=True)
     served = numbers_of(np.concatenate(epoch(prepared)), prepared)
     assert (prepared.split, prepared.independent, len(prepared.folds)) == ("random", True, 1)
     assert sorted([*served, *held_out(prepared)]) == list(range(ROWS))
@@ -166,18 +174,19 @@ def test_an_epoch_is_every_row_that_is_not_held_out(saved, as_file):
 
 def test_copies_of_held_out_rows_are_never_served(saved):
     x = np.tile(X[:1000], (4, 1))
-    prepared = prepare_rows(saved(x))
+    prepared = prepare(saved(x))
     served = set(numbers_of(np.concatenate(epoch(prepared)), prepared, x))
     assert served == set(range(1000)) - set(held_out(prepared, x)) and not prepared.independent
 
 
-def test_copies_of_given_test_rows_are_never_served(saved):
-    prepared = prepare_rows(saved(X), test=X[:50].astype(np.float64))
+@pytest.mark.parametrize("side", ["test", "validation"])
+def test_copies_of_given_rows_are_never_served(saved, side):
+    prepared = prepare(saved(X), **{side: X[:50].astype(np.float64)})
     assert numbers_of(np.concatenate(epoch(prepared)), prepared).min() >= 50
 
 
 def test_every_window_is_a_cross_section_of_a_sorted_file(saved):
-    prepared = prepare_rows(saved(x := arc(ordered=True)), split="random")
+    prepared = prepare(saved(x := arc(ordered=True)), split="random")
     for window in epoch(prepared):
         assert np.bincount(numbers_of(window, prepared, x) // 500, minlength=8).min() > 45  # Of about 62.
     assert np.array_equal(epoch(prepared)[3], epoch(prepared)[3])
@@ -188,8 +197,8 @@ def test_neighbours_that_the_sample_cannot_see_are_held_out_together(saved):
     # Only rows side by side are alike, and a tenth of the rows are sampled.
     steps = np.random.default_rng(0).normal(size=(ROWS + 1, 4))
     path = saved(x := steps[1:] + steps[:-1])
-    assert prepare_rows(path).split == "last"
-    prepared = prepare_rows(path, split="blocks")
+    assert prepare(path).split == "last"
+    prepared = prepare(path, split="blocks")
     served = numbers_of(np.concatenate(epoch(prepared)), prepared, x)
     assert (prepared.split, prepared.independent) == ("blocks", False)
     assert np.array_equal(
@@ -204,7 +213,7 @@ def test_a_sample_of_dependent_rows_certifies_no_floor(saved):
 
 
 def test_nothing_after_the_first_held_out_row_is_served_under_the_last_split(saved):
-    prepared = prepare_rows(saved(X), split="last")
+    prepared = prepare(saved(X), split="last")
     served = numbers_of(np.concatenate(epoch(prepared)), prepared)
     assert sorted(served) == list(range(held_out(prepared).min()))
 
@@ -213,7 +222,7 @@ def test_held_out_groups_are_never_served(saved):
     groups = np.arange(ROWS) % 50
     # A gap makes one part's whole numbers floats, unless care is taken.
     table = frame(unit=pd.array([None, *groups[1:]], "Int64").astype(object))
-    prepared = prepare_rows(streamed(saved(table), group="unit"))
+    prepared = prepare(streamed(saved(table), group="unit"))
     served = numbers_of(np.concatenate(epoch(prepared)), prepared)
     assert set(served) - {0} == set(np.flatnonzero(~np.isin(groups, groups[held_out(prepared)]))) - {0}
 
@@ -222,13 +231,13 @@ def test_subjects_under_any_name_are_never_served(saved):
     who = np.arange(ROWS) % 50
     x = X + 2 * X[who]
     table = pd.DataFrame(x, columns=list("abcd")).assign(athlete=[f"A{each}" for each in who])
-    prepared = prepare_rows(streamed(saved(table)))
+    prepared = prepare(streamed(saved(table)))
     served = numbers_of(np.concatenate(epoch(prepared)), prepared, x)
     assert prepared.split == "group" and not set(who[served]) & set(who[held_out(prepared, x)])
 
 
 def test_a_damaged_or_changed_file_is_refused(saved):
-    prepared = prepare_rows(path := saved(X))
+    prepared = prepare(path := saved(X))
     path.write_bytes(path.read_bytes()[:-100])
     with pytest.raises(InputError, match="changed while"):
         epoch(prepared)
@@ -249,7 +258,7 @@ def test_gaps_are_filled_from_the_training_rows_alone(saved):
     x = X.copy()
     x[3500:, 1] += 1
     x[::7, 1] = np.nan
-    prepared = prepare_rows(streamed(saved(x), missing="mean"), split="last")
+    prepared = prepare(streamed(saved(x), missing="mean"), split="last")
     mean = np.nanmean(x[prepared.data.row_numbers[: len(prepared.training)], 1])
     served = prepared.scaling.invert(np.concatenate(epoch(prepared)))
     assert np.isclose(served[:, 1], mean, atol=1e-5).mean() == pytest.approx(1 / 7, abs=0.002)
@@ -258,7 +267,7 @@ def test_gaps_are_filled_from_the_training_rows_alone(saved):
 
 def test_rows_of_a_held_out_identifier_are_never_served(saved):
     groups = np.arange(ROWS) % 50
-    prepared = prepare_rows(saved(frame(row_id=range(ROWS), patient_id=groups)))
+    prepared = prepare(saved(frame(row_id=range(ROWS), patient_id=groups)))
     served = numbers_of(np.concatenate(epoch(prepared)), prepared)
     assert set(served) == set(np.flatnonzero(~np.isin(groups, groups[held_out(prepared)])))
 
@@ -266,12 +275,12 @@ def test_rows_of_a_held_out_identifier_are_never_served(saved):
 def test_near_copies_of_held_out_rows_are_never_served(saved):
     rng = np.random.default_rng(0)
     source = rng.permutation(ROWS) // 8
-    prepared = prepare_rows(saved(x := rng.normal(size=(500, 8))[source] + rng.normal(0, 1e-3, (ROWS, 8))))
+    prepared = prepare(saved(x := rng.normal(size=(500, 8))[source] + rng.normal(0, 1e-3, (ROWS, 8))))
     served = numbers_of(np.concatenate(epoch(prepared)), prepared, x)
     assert set(source[served]) == set(source) - set(source[held_out(prepared, x)])
 
 
 def test_a_file_with_its_latest_rows_first_serves_its_end(saved):
-    prepared = prepare_rows(saved(frame(date=pd.date_range("2010-01-01", periods=ROWS)[::-1])))
+    prepared = prepare(saved(frame(date=pd.date_range("2010-01-01", periods=ROWS)[::-1])))
     served = numbers_of(np.concatenate(epoch(prepared)), prepared)
     assert sorted(served) == list(range(held_out(prepared).max() + 1, ROWS))
