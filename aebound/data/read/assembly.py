@@ -131,7 +131,7 @@ def _declared(table: Table, features: list[int], values: np.ndarray, options: Re
         except ValueError:
             continue
         if column:
-            found &= np.isin(features, find_columns(table, column, read_option("missing_value")))
+            found &= np.isin(features, find_columns(table, column, "missing_value"))
         declared |= found
     return declared
 

@@ -1,4 +1,4 @@
-"""A source as it was stored, before any column is chosen. Each format has one function that returns this."""
+"""A source as it was stored, before any column is chosen: what each format returns, whole or in parts."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator

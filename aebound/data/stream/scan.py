@@ -83,9 +83,8 @@ def _scan(file: Parts, features: list[int], options: ReadOptions) -> Dataset:
     unfilled = np.full(len(features), np.nan)  # No mean is known yet, so gaps stay NaN.
     first = assemble(head, features, options, unfilled)
     dtype = np.result_type(first.values.dtype, np.float32) if fills else first.values.dtype
-    layout = (
-        file.stored if features == list(range(head.width)) and not (options.drops_rows or fills) else None
-    )
+    unchanged = features == list(range(head.width)) and not (options.drops_rows or fills)
+    layout = file.stored if unchanged else None
     if layout is None:
         stored = StoredRows.copy(dtype, len(features), len(group_hashes(first)), own)
     else:
@@ -115,9 +114,10 @@ def _scan(file: Parts, features: list[int], options: ReadOptions) -> Dataset:
         return found | dict(zip(("extremes", "extreme_rows"), *extremes, strict=True)) if extremes else found
 
     shares = _on_every_host(pass_over)
-    gaps = sum(
-        (Gaps(*share["gap counts"].tolist(), first=str(share["first gap"])) for share in shares), Gaps()
-    )
+    gaps = Gaps()
+    for share in shares:
+        cells, rows = share["gap counts"].tolist()
+        gaps += Gaps(cells, rows, str(share["first gap"]))
     drawn_names = list(_draw(first, sampled[:0], sampled[:0]))
     found = _joined([{name: share.pop(name) for name in drawn_names} for share in shares])
     filled = np.isnan(found["values"]) if fills and gaps.cells else None
