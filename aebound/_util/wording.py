@@ -1,7 +1,6 @@
 """How rows, columns, sizes and numbers are named in messages."""
 
 import re
-import shlex
 from collections.abc import Sequence
 from itertools import groupby
 
@@ -42,12 +41,6 @@ def column_phrase(label: str) -> str:
 def row_phrase(row: int, line: int | None) -> str:
     """Rows of a text file count from 1, as its lines do. Rows of an array count as they are indexed."""
     return f"row {row} (counted from 0)" if line is None else f"row {row + 1} (line {line} of the file)"
-
-
-def column_argument(label: str, position: int) -> str:
-    """What to type after an option to name this column."""
-    by_name = label.isprintable() and not is_positional(label) and re.match(r"[^\d-]", label)
-    return shlex.quote(label) if by_name else str(position)
 
 
 def listing(labels: Sequence[str], most: int = 6) -> str:

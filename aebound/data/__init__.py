@@ -5,8 +5,9 @@ from aebound.data.options import ReadOptions
 from aebound.data.read.reader import as_dataset, match_columns, read_data, read_matching
 from aebound.data.scale.glitches import check_glitches
 from aebound.data.scale.scaling import SCALES, Scaling
-from aebound.data.split.dependence import rows_look_dependent, standard_error
-from aebound.data.split.splits import SPLITS, Split, split_rows
+from aebound.data.schema import Schema
+from aebound.data.split.independence import rows_look_dependent, standard_error
+from aebound.data.split.sides import SPLITS, Split, split_rows
 from aebound.data.writing import check_table_path, table_writer, write_table
 
 __all__ = [
@@ -15,6 +16,7 @@ __all__ = [
     "Dataset",
     "ReadOptions",
     "Scaling",
+    "Schema",
     "Split",
     "as_dataset",
     "check_glitches",

@@ -11,8 +11,9 @@ from aebound.data.scale.choice import ScaleChoice
 from aebound.data.scale.glitches import check_glitches
 from aebound.data.scale.scaling import Scaling
 from aebound.data.schema import Schema
-from aebound.data.split.splits import Split, held_out_units, split_rows
-from aebound.data.split.units import Copies
+from aebound.data.split.choice import held_out_units
+from aebound.data.split.copies import Copies
+from aebound.data.split.sides import Split, split_rows
 from aebound.data.stream.windows import Windows
 from aebound.errors import InputError
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from aebound._util.files import atomic_file
 from aebound._util.wording import first_line, positional_label
-from aebound.data.read.assembly import as_text
+from aebound.data.read.table import as_text
 from aebound.errors import InputError
 
 if TYPE_CHECKING:

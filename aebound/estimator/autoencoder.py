@@ -16,7 +16,7 @@ from aebound.data import Dataset, ReadOptions
 from aebound.data.prepare import RowOptions, prepare_rows
 from aebound.data.scale.choice import ScaleChoice
 from aebound.data.schema import UNSET
-from aebound.data.split.drift import DRIFT
+from aebound.data.split.order import DRIFT
 from aebound.errors import InputError
 from aebound.estimator.codes import code_names, read_codes
 from aebound.estimator.fitted import Recipe, Saved

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from aebound.data import Dataset
-from aebound.data.split.dependence import first_copies
+from aebound.data.split.copies import first_copies
 from aebound.errors import InputError
 from aebound.evaluate.neighbourhoods import (
     ROWS_FOR_BOTH_SCALES,

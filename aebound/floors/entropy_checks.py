@@ -4,7 +4,7 @@ import numpy as np
 from scipy import linalg
 
 from aebound._util.blocks import sample_rows
-from aebound.data.split.dependence import first_copies
+from aebound.data.split.copies import first_copies
 from aebound.errors import InputError
 from aebound.graphs.neighbours import nearest_neighbours
 

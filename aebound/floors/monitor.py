@@ -11,7 +11,7 @@ import numpy as np
 from aebound._util.arguments import require_count
 from aebound._util.blocks import total_variance
 from aebound.data import Dataset, as_dataset
-from aebound.data.split.repeats import repeats_are_not_chance
+from aebound.data.split.independence import repeats_are_not_chance
 from aebound.errors import InputError
 from aebound.floors.policy import Reached
 from aebound.floors.proved import EntropyFloors

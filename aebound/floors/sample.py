@@ -7,10 +7,6 @@ import numpy as np
 from scipy.special import gammaln
 
 from aebound._util.threads import in_threads
-from aebound.data import rows_look_dependent
-from aebound.data.split.repeats import repeats_are_not_chance
-from aebound.data.split.sorting import merely_sorted
-from aebound.data.split.units import Copies
 from aebound.models.pca import Pca
 
 _MOST_ROWS = 2**16
@@ -24,7 +20,6 @@ _MOST_COORDINATES = 2**22
 # Eigenvalues below this share of the largest may be rounding.
 _RESOLVED_SHARE = 1e-12
 
-DEPENDENT = "the rows depend on each other"
 
 # The shares of the rows that the bound in `inner_share` may imagine away. The risk covers them all.
 _LEFT_OUT = np.geomspace(0.005, 0.9, 12)
@@ -108,17 +103,6 @@ def spectrum_of(rows: np.ndarray) -> Spectrum:
     """The spectrum of two or more rows. Leaving out the directions that may be rounding raises no floor."""
     pca = Pca.fit(rows)
     return Spectrum(pca.variances * len(rows) / (len(rows) - 1), pca.basis)
-
-
-def why_not_independent(rows: np.ndarray) -> str | None:
-    """What shows that these rows are not independent draws, if anything does."""
-    if repeats_are_not_chance(rows):
-        return "the rows repeat too seldom or too evenly for draws, as in a grid or once repeats are removed"
-    if rows_look_dependent(rows) and not merely_sorted(rows):
-        return "neighbouring rows are alike, so they seem to depend on each other"
-    if Copies.of(rows).radius:
-        return "some rows are near-copies of others"
-    return None
 
 
 def inner_rows(rows: np.ndarray) -> np.ndarray:

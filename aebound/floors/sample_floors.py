@@ -9,12 +9,13 @@ from numpy.typing import ArrayLike
 from aebound._util.arguments import require_positive
 from aebound._util.blocks import total_variance
 from aebound.data import as_dataset
+from aebound.data.split.choice import why_not_independent
 from aebound.errors import InputError
 from aebound.floors.certified import kernel_source, variance_source
 from aebound.floors.estimated import MODELS
 from aebound.floors.proved import EntropyFloors, check_entropy
 from aebound.floors.results import KINDS, SOUND_KINDS, Floor, FloorSet, Kind, LeastLipschitz
-from aebound.floors.sample import DEPENDENT, Sample, inner_rows, inner_share, why_not_independent
+from aebound.floors.sample import Sample, inner_rows, inner_share
 from aebound.floors.sources import Source, least_constants
 
 ASSUMPTIONS = tuple(MODELS)
@@ -95,7 +96,7 @@ class SampleFloors:
     def _doubt(self) -> str | None:
         if self._independent is None:
             return why_not_independent(self._rows)
-        return None if self._independent else DEPENDENT
+        return None if self._independent else "the rows depend on each other"
 
     def floors(self, latent_dims: ArrayLike, lipschitzes: ArrayLike) -> list[FloorSet]:
         """The largest floor of each kind for each size. One K may serve all sizes, or each has its own."""

@@ -8,7 +8,7 @@ import numpy as np
 from aebound._util.spelling import option
 from aebound.data import Dataset, Scaling
 from aebound.data.prepare import PreparedRows
-from aebound.data.split.dependence import first_copies
+from aebound.data.split.copies import first_copies
 from aebound.floors.sample_floors import SampleFloors
 
 # Where the training rows stand for less of the population than this, held-out rows do better.

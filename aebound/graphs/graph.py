@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from aebound.data.split.dependence import distinct_row_ids
+from aebound.data.split.copies import distinct_row_ids
 from aebound.graphs.neighbours import as_points, nearest_neighbours
 
 _DISTANCES_PER_CHUNK = 2**23

@@ -13,17 +13,14 @@ from aebound._util.wording import size_ranges
 from aebound.data import as_dataset
 from aebound.data.prepare import RowOptions
 from aebound.errors import InputError
-from aebound.floors.least import least_constants
 from aebound.floors.policy import ruling_out
-from aebound.floors.results import Floor, FloorSet
+from aebound.floors.proved import EntropyFloors
+from aebound.floors.results import Floor, FloorSet, LeastLipschitz
 from aebound.floors.scaled import scaled_floors
 from aebound.jobs.request import floor_target, sorted_sizes
 from aebound.jobs.rows import AS_GIVEN, rows_and_entropy, what_was_read
 from aebound.report.findings import FloorResult
 from aebound.report.reports import FloorReport
-
-# The least K is sought from about 1e-30 to 1e30, to ten digits.
-_LIPSCHITZ_REACH, _BISECTIONS = math.exp(69), 40
 
 
 def find_floors(
@@ -76,10 +73,7 @@ def find_floors(
         results = [_result(floors, max_error) for floors in found]
         notes += _floor_notes([floors.best for floors in found if not floors.trivial])
     if max_error is not None:
-        results = [
-            replace(result, least_lipschitz=least.value, least_lipschitz_kind=least.kind)
-            for result, least in zip(results, sample.least_lipschitz(sizes, max_error), strict=True)
-        ]
+        results = _with_least(results, sample.least_lipschitz(sizes, max_error))
     return FloorReport(
         **what_was_read(prepared),
         total_variance=variance,
@@ -101,36 +95,18 @@ def floors_for_entropy(
     max_error: float | None = None,
 ) -> FloorReport:
     """As `find_floors`, for any data of this dimension and entropy: the sharp floor and the paper's."""
-    import jax
-
-    from aebound import bounds
-
     floor_target(lipschitz, None, max_error)
     require_count("input_dim", input_dim)
     if not math.isfinite(entropy):
         raise InputError(f"entropy must be a finite number of nats, not {entropy}.")
     sizes = _sizes(latent_dims, input_dim)
 
-    def evaluate(log_floor: Callable[..., Any], constants: Any) -> np.ndarray:
-        latent, each = np.array(sizes, float), np.full(len(sizes), constants, float)
-        # Every printed digit should be right, and float32 gives three.
-        with jax.enable_x64(), np.errstate(over="ignore"):
-            floors = np.exp(np.asarray(log_floor(float(input_dim), latent, each, entropy)))
-        if np.isinf(floors).any():
-            raise InputError(
-                f"An entropy of {entropy:g} gives floors too large to represent. Give it in nats."
-            )
-        return floors
-
+    known = EntropyFloors(input_dim, entropy)
     results, notes = [FloorResult(size) for size in sizes], []
     if lipschitz is not None:
-        sharp = evaluate(bounds.log_sharp_floor, lipschitz).tolist()
-        results = [
-            _result(FloorSet(proved=Floor(value, "proved", size, lipschitz, "sharp")), max_error)
-            for size, value in zip(sizes, sharp, strict=True)
-        ]
+        results = [_result(floors, max_error) for floors in known.floors(sizes, lipschitz)]
         if entropy <= 0:
-            paper = evaluate(bounds.log_paper_floor, lipschitz).tolist()
+            paper = known.values("paper", sizes, lipschitz).tolist()
             results = [
                 replace(result, paper_floor=value) for result, value in zip(results, paper, strict=True)
             ]
@@ -142,16 +118,7 @@ def floors_for_entropy(
                 "The paper's floor is left out: it is for data in [0, 1], whose entropy is at most 0."
             )
     if max_error is not None:
-        least = least_constants(
-            lambda constants: evaluate(bounds.log_sharp_floor, constants) > max_error,
-            len(sizes),
-            _LIPSCHITZ_REACH,
-            _BISECTIONS,
-        ).tolist()
-        results = [
-            replace(result, least_lipschitz=value, least_lipschitz_kind="proved")
-            for result, value in zip(results, least, strict=True)
-        ]
+        results = _with_least(results, known.least_lipschitz(sizes, max_error))
     return FloorReport(
         rows=None,
         columns=input_dim,
@@ -186,6 +153,13 @@ def _result(floors: FloorSet, max_error: float | None) -> FloorResult:
         sound_floor_kind=None if sound is None else sound.kind,
         ruled_out=None if max_error is None else ruling_out(floors, max_error) is not None,
     )
+
+
+def _with_least(results: Sequence[FloorResult], constants: Sequence[LeastLipschitz]) -> list[FloorResult]:
+    return [
+        replace(result, least_lipschitz=least.value, least_lipschitz_kind=least.kind)
+        for result, least in zip(results, constants, strict=True)
+    ]
 
 
 def _floor_notes(floors: Sequence[Floor]) -> list[str]:

@@ -18,8 +18,8 @@ from aebound.errors import InputError
 from aebound.estimator.fitted import Recipe
 from aebound.floors.monitor import OverfitMonitor
 from aebound.floors.policy import Reached
+from aebound.floors.results import Verdict
 from aebound.floors.scaled import thin_copies
-from aebound.floors.verdict import Verdict
 from aebound.jobs.history import History, measure
 from aebound.jobs.request import require_trainable
 from aebound.jobs.rows import rows_and_entropy, what_was_tested

@@ -11,7 +11,7 @@ import msgspec
 from aebound import estimator
 from aebound._util.files import plain_number
 from aebound._util.wording import counted, rounded_percent, size_ranges
-from aebound.data.split.drift import DRIFT
+from aebound.data.split.order import DRIFT
 from aebound.errors import InputError
 from aebound.report import plots, sentences, text
 from aebound.report.findings import FloorFindings, SizeFindings, TrainingFindings

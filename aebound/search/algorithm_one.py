@@ -9,7 +9,9 @@ import numpy as np
 from aebound._util.arguments import require_positive
 from aebound.data import Dataset, as_dataset
 from aebound.errors import InputError
+from aebound.floors.policy import ruling_out
 from aebound.floors.proved import EntropyFloors
+from aebound.floors.results import Floor, FloorSet
 from aebound.floors.sample_floors import SampleFloors
 from aebound.jobs.request import sorted_sizes
 from aebound.methods import make_method
@@ -85,31 +87,35 @@ def algorithm_one(
     train_fn = train_fn or _enforcing_trainer(rows, as_dataset(validation).values, lipschitz, seed)
 
     chosen, model, trials = None, None, []
-    for size, (value, kind) in zip(sizes, floors, strict=True):
-        error, skipped = None, value >= max_error
+    for size, floor_set in zip(sizes, floors, strict=True):
+        error, skipped = None, ruling_out(floor_set, max_error) is not None
         if chosen is None and not skipped:
             candidate, error = train_fn(size)
             if (error := float(error)) <= max_error:
                 chosen, model = size, candidate
+        value, kind = (found.value, found.kind) if (found := floor_set.sound) else (0.0, None)
         trials.append(Trial(size, value, kind, skipped, error))
     return AlgorithmOneResult(chosen, model, lipschitz, tuple(trials))
 
 
 def _floors(
     name: str, data: Dataset, sizes: list[int], lipschitz: float, entropy: float | None, seed: int
-) -> list[tuple[float, str | None]]:
+) -> list[FloorSet]:
     if name not in FLOORS:
         raise InputError(f"floor must be one of {', '.join(FLOORS)}, not {name!r}.")
     rows = data.values
     sample = SampleFloors(data, entropy=entropy, seed=seed)  # It refuses an entropy that the rows contradict.
     if name == "sound":
-        return [(f.value, f.kind) if f else (0.0, None) for f in sample.sound_floors(sizes, lipschitz)]
+        return sample.floors(sizes, lipschitz)
     if entropy is None:
         raise InputError(f'The {name} floor needs the entropy: give it, or use floor="sound".')
     if name != "sharp" and (rows.min() < 0 or rows.max() > 1):
         raise InputError('The paper\'s floors are for data in [0, 1]: use floor="sharp" for these rows.')
     values = EntropyFloors(rows.shape[1], entropy).values(name, sizes, lipschitz)
-    return [(value, "proved") for value in values.tolist()]
+    return [
+        FloorSet(proved=Floor(value, "proved", size, lipschitz, name))
+        for size, value in zip(sizes, values.tolist(), strict=True)
+    ]
 
 
 def _enforcing_trainer(rows: np.ndarray, validation: np.ndarray, lipschitz: float, seed: int) -> TrainFn:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from aebound._util.wording import rounded_percent, size_ranges
-from aebound.data.split.dependence import first_copies
+from aebound.data.split.copies import first_copies
 from aebound.floors.policy import Reached, standing
 from aebound.floors.results import Floor
 from aebound.floors.sample_floors import SampleFloors

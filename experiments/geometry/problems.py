@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from scipy import ndimage
 
-from aebound.data.read.binary import read_idx
+from aebound.data.read.idx import read_idx
 from aebound.data.synthetic import SPRITE_SHAPES, render_sprites, swiss_roll
 
 _SPRITE_SIDE = 16

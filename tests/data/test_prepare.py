@@ -6,14 +6,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from aebound import Autoencoder, InputError, ReadOptions, read_data, train_autoencoder
-from aebound.data.prepare import RowOptions, prepare_rows
+from tests.data.prepared import prepare
 from tests.estimator.samples import NAMES, frame, surface
 
 MEAN = ReadOptions(missing="mean")
-
-
-def prepare(source, split="auto", **more):
-    return prepare_rows(read_data(source), RowOptions(split=split), **more)
 
 
 def with_gaps(shift=0.0, rows=300, seed=0):
@@ -88,7 +84,7 @@ def test_categories_are_on_every_side():
 def test_other_rows_that_recur_can_be_held_out_as_the_note_says():
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.normal(size=(5, 5))[rng.integers(5, size=300)], columns=NAMES)
-    assert "give it to --group" in prepare(table).notes[-1]
+    assert "give it to ReadOptions(group=" in prepare(table).notes[-1]
     prepared = prepare(read_data(table.assign(row=range(300)), ReadOptions(group="row")))
     assert len(np.unique(prepared.training, axis=0)) == len(np.unique(prepared.test, axis=0)) == 5
 

@@ -7,16 +7,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from aebound.data.prepare import prepare_rows
 from aebound.jobs.request import Target
 from aebound.search.curve import Curve
 from aebound.search.descent import descend
 from aebound.search.evidence import size_for_share
 from aebound.search.folds import Folds, Point
+from tests.data.prepared import prepare
 
 WIDEST = 150
 ROWS = np.random.default_rng(0).normal(size=(2500, WIDEST)) / np.arange(1, WIDEST + 1) ** 0.7
-FOLDS = Folds(prepare_rows(ROWS, scale="none"))
+FOLDS = Folds(prepare(ROWS, scale="none"))
 EVERY = list(range(1, WIDEST + 1))
 
 

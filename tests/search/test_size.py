@@ -7,10 +7,10 @@ from sklearn.base import clone
 
 import aebound
 from aebound import InputError, find_latent_size
-from aebound.data.prepare import prepare_rows
 from aebound.floors.results import Floor
 from aebound.floors.sample_floors import SampleFloors
 from aebound.search import ladder
+from tests.data.prepared import prepare
 
 
 def sheet(count, seed):
@@ -263,7 +263,7 @@ def test_impossible_options_are_refused(arguments):
 
 @pytest.mark.parametrize("cross_validate", [False, True])
 def test_the_scaling_never_sees_test_rows_and_copies_stay_together(cross_validate):
-    prepared = prepare_rows(np.tile(X[:100], (3, 1)), scale="minmax", cross_validate=cross_validate)
+    prepared = prepare(np.tile(X[:100], (3, 1)), scale="minmax", cross_validate=cross_validate)
     assert prepared.training.min(axis=0) == pytest.approx(0)
     assert prepared.training.max(axis=0) == pytest.approx(1)
     for training, validation in prepared.folds:

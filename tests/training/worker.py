@@ -16,7 +16,7 @@ import numpy as np
 
 from aebound import cli
 from aebound.data import ReadOptions, read_data
-from aebound.data.prepare import prepare_rows
+from aebound.data.prepare import RowOptions, prepare_rows
 from aebound.data.read import binary
 from aebound.data.stream import stored
 from aebound.errors import InputError
@@ -50,7 +50,7 @@ def one_step(name):
 
 
 def streamed_run(path, **more):
-    rows = prepare_rows(path, scale="minmax")
+    rows = prepare_rows(read_data(path, stream=True), RowOptions("minmax"))
     model = initial_model(start().architecture, rows.training, seed=0)
     checks = []
     more = {"validation": rows.validation, "hooks": [checks.append]} | more

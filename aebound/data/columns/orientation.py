@@ -9,8 +9,7 @@ from aebound._util.spelling import read_option
 from aebound._util.wording import listing, quoted
 from aebound.data.columns import names
 from aebound.data.columns.measurements import is_axis
-from aebound.data.read.assembly import as_text
-from aebound.data.read.table import Table, array_table
+from aebound.data.read.table import Table, array_table, as_text
 from aebound.errors import InputError
 
 _SMALLEST = 6  # Rows, and columns.

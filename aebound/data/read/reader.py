@@ -11,7 +11,7 @@ import numpy as np
 from aebound._util.wording import listing
 from aebound.data.columns.features import choose_features, match_features
 from aebound.data.columns.measurements import measurements
-from aebound.data.columns.transposing import transposed
+from aebound.data.columns.orientation import transposed
 from aebound.data.dataset import Dataset
 from aebound.data.options import DEFAULT_OPTIONS, ReadOptions
 from aebound.data.read.assembly import assemble, checked_features

@@ -8,8 +8,7 @@ import numpy as np
 from aebound._util.blocks import row_blocks, sample_rows
 from aebound._util.spelling import option, read_option
 from aebound._util.threads import in_threads
-from aebound.data.scale.rounding import constant_columns
-from aebound.data.scale.shared_units import find_units
+from aebound.data.scale.shared_units import constant_columns, find_shared_units
 from aebound.errors import InputError
 
 FITTED_SCALES = ("shared", "standard", "grouped", "minmax", "robust", "none")
@@ -30,7 +29,7 @@ def check_scale(kind: str) -> None:
 
 def suited_scale(values: np.ndarray, feature_shape: Sequence[int] | None = None) -> tuple[str, str]:
     """What ``auto`` stands for on these rows, and why."""
-    units = find_units(values, tuple(feature_shape or values.shape[1:]))
+    units = find_shared_units(values, tuple(feature_shape or values.shape[1:]))
     if units.groups.any():
         return "standard" if units.groups.max() + 1 == len(units.groups) else "grouped", units.why
     low, high = values.min(axis=0).astype(np.float64), values.max(axis=0).astype(np.float64)
@@ -83,7 +82,7 @@ class Scaling:
         if kind in ("standard", "grouped"):
             offset, span = _mean_and_deviation(values, low)
             if kind == "grouped":
-                groups = find_units(values, tuple(feature_shape or low.shape), apart=True).groups
+                groups = find_shared_units(values, tuple(feature_shape or low.shape), apart=True).groups
                 span, constant = _pooled(span, constant, groups)
         elif kind == "robust":
             offset, span = _median_and_spread(values, high - low)

@@ -13,6 +13,7 @@ from aebound.data.split.independence import (
     look_alike,
     mean_squared_difference,
     merely_sorted,
+    repeats_are_not_chance,
     rows_look_dependent,
 )
 from aebound.data.split.left_out_columns import (
@@ -112,6 +113,17 @@ def choose_split(dataset: Dataset, copies: Copies, how: str, needed: int) -> Spl
         units = families
     classes = None if order.classes is None else order.classes[families]
     return SplitChoice(kind, units, kind == "last", dependent, classes, cuts_subjects=bool(identifiers))
+
+
+def why_not_independent(rows: np.ndarray) -> str | None:
+    """What shows that rows that are not split are not independent draws, if anything does."""
+    if repeats_are_not_chance(rows):
+        return "the rows repeat too seldom or too evenly for draws, as in a grid or once repeats are removed"
+    copies = Copies.of(rows)
+    turning = turning_directions(copies.points[first_rows(copies.families)]) is not None
+    if (turning or rows_look_dependent(rows)) and not merely_sorted(rows):
+        return "neighbouring rows are alike, so they seem to depend on each other"
+    return "some rows are near-copies of others" if copies.radius else None
 
 
 def held_out_units(given: Dataset, group: str | int | None) -> np.ndarray:

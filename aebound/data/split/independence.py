@@ -3,7 +3,7 @@
 import numpy as np
 
 from aebound._util.blocks import row_blocks, sample_rows
-from aebound.data.split.copies import Copies, first_rows, row_hashes
+from aebound.data.split.copies import first_rows, row_hashes
 
 # The first row of each pair, and the second.
 type Pairs = tuple[np.ndarray, np.ndarray]
@@ -28,17 +28,6 @@ _FEWEST_DISTINCT = 10
 _MOST_LONE_SHARE = 0.01
 _PROBES = 20
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
-
-
-def why_not_independent(rows: np.ndarray) -> str | None:
-    """What shows that these rows are not independent draws, if anything does."""
-    if repeats_are_not_chance(rows):
-        return "the rows repeat too seldom or too evenly for draws, as in a grid or once repeats are removed"
-    if rows_look_dependent(rows) and not merely_sorted(rows):
-        return "neighbouring rows are alike, so they seem to depend on each other"
-    if Copies.of(rows).radius:
-        return "some rows are near-copies of others"
-    return None
 
 
 def rows_look_dependent(values: np.ndarray, order: np.ndarray | slice = slice(None)) -> bool:

@@ -15,7 +15,7 @@ from aebound._util.blocks import sample_rows
 from aebound._util.wording import is_positional
 from aebound.data.columns.names import is_identifier, is_label, is_time, may_be_time, may_number_rows
 from aebound.data.dataset import Dataset
-from aebound.data.read.assembly import text_hashes
+from aebound.data.read.table import text_hashes
 from aebound.data.split.copies import MOST_CLASSES
 from aebound.data.split.independence import (
     Pairs,

@@ -21,8 +21,8 @@ from aebound.data.options import DEFAULT_OPTIONS, ReadOptions
 from aebound.data.read.assembly import assemble, checked_features, column_means, column_totals
 from aebound.data.read.formats import file_faults, naming, open_parts
 from aebound.data.read.table import Parts, Table, as_text_frame
-from aebound.data.split.clues import group_hashes
-from aebound.data.split.dependence import pair_count, pairs_look_alike
+from aebound.data.split.independence import pair_count, pairs_look_alike
+from aebound.data.split.left_out_columns import group_hashes
 from aebound.data.stream import hosts
 from aebound.data.stream.stored import StoredRows, Stream
 from aebound.errors import InputError

@@ -6,10 +6,10 @@ import numpy as np
 
 from aebound.data.dataset import Dataset
 from aebound.data.scale.scaling import Scaling
-from aebound.data.split.clues import group_hashes
-from aebound.data.split.dependence import row_hashes
-from aebound.data.split.splits import Split
-from aebound.data.split.units import block_rows
+from aebound.data.split.choice import block_rows
+from aebound.data.split.copies import row_hashes
+from aebound.data.split.left_out_columns import group_hashes
+from aebound.data.split.sides import Split
 from aebound.data.stream import hosts
 
 _WINDOW_VALUES = 2**25

@@ -46,8 +46,8 @@ def test_options_choose_columns(read, options, columns):
         ({"drop": "x,y"}, "No column of numbers is left"),
         ({"columns": "who"}, "column 'who' holds '000a'"),
         ({"group": "0-1"}, "--group takes one column"),
-        ({"missing": "zero"}, "--missing must be"),
-        ({"separator": ";;"}, "--separator must be"),
+        ({"missing": "zero"}, "missing must be"),
+        ({"separator": ";;"}, "separator must be"),
     ],
 )
 def test_bad_options(read, options, message):
@@ -74,8 +74,9 @@ def test_arrays_keep_every_column():
 
 
 def test_missing_values_are_counted_and_placed(read):
-    message = r"2 missing values.*row 2 \(line 3 of the file\), column 'a'.*--missing drop"
-    with spelled_as_flags(), pytest.raises(InputError, match=message):
+    with pytest.raises(
+        InputError, match=r"2 missing values.*row 2 \(line 3 of the file\), column 'a'.*missing='drop'"
+    ):
         read(GAPS)
     with pytest.raises(InputError, match=r"row 1 \(counted from 0\), column 0"):
         as_dataset([[1, 2], [np.nan, 3]])
@@ -184,5 +185,5 @@ def test_many_filled_rows_come_with_a_warning():
 
 
 def test_a_message_about_data_in_memory_says_how_to_give_its_options():
-    with pytest.raises(InputError, match=r"--missing drop.*aebound.ReadOptions"):
+    with pytest.raises(InputError, match=r"missing='drop'.*aebound.ReadOptions"):
         as_dataset([[1, np.nan], [2, 3]])

@@ -151,7 +151,7 @@ def test_arrays_and_frames_in_memory_keep_their_dtype(dtype):
 
 
 def test_jax_arrays_lists_and_masks():
-    import jax.numpy as jnp  # noqa: PLC0415
+    import jax.numpy as jnp
 
     assert_array_equal(as_dataset(np.array([[1.5, 2]], jnp.bfloat16)).values, [[1.5, 2]])
     assert_array_equal(as_dataset(jnp.asarray(IMAGES)).values, IMAGES.reshape(5, 12))

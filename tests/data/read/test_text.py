@@ -203,12 +203,13 @@ def test_stray_word_is_named_by_its_true_line(read):
         ),
         ('a,b\n1.5,2\n"2,5",3\n3.5,9\n', "'2,5' at row 2 .* is not a number with a decimal point"),
         ("a,b\n1.5,<0.1\n2.5,<0.1\n3,0.5\n", "'<0.1' at row 1 .* is not a number"),
+        ('n,a,b\nx,1.5,2\n",2.5,3\n",3.5,4\ny,4.5,7\n', "quote on line 3"),
         ("", "no rows"),
         ("a,b,c\n", "no rows of numbers"),
         ("a,b\nx,y\nz,w\n", "No column of numbers"),
         ('[{"a": 1}]', "JSON"),
     ],
-    ids=["long", "cut", "counts", "quote", "two marks", "detection limit", "empty", "header", "text", "json"],
+    ids=["long", "cut", "counts", "quote", "two marks", "limit", "ditto", "empty", "header", "text", "json"],
 )
 def test_broken_tables_are_refused(read, content, message):
     with pytest.raises(InputError, match=message):
@@ -231,6 +232,11 @@ def test_a_byte_order_mark_is_no_part_of_a_name(read, encoding):
 def test_a_blank_line_between_header_and_footer_is_no_table(read):
     with pytest.raises(InputError, match="no rows of numbers"):
         read("a;b\n  \nc;d\n", separator=";", header="yes")
+
+
+def test_a_note_of_two_lines_is_not_taken_for_two_rows(read):
+    data = read('a,b,note\n1.5,2,x\n2.5,3,"Seen\nlate, wet, cold"\n3.5,9,y\n')
+    assert list(data.extras["note"]) == ["x", "Seen\nlate, wet, cold", "y"]
 
 
 def test_blanks_inside_quotes_are_kept(read):

@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 from scipy.signal import lfilter
 from sklearn.datasets import load_digits, load_iris, load_wine
 
-from aebound import Autoencoder, InputError, ReadOptions, find_latent_size, train_autoencoder
+from aebound import Autoencoder, InputError, ReadOptions, error_floor, find_latent_size, train_autoencoder
 from aebound.data import as_dataset, split_rows
 
 
@@ -145,6 +145,11 @@ def test_a_series_is_tested_and_validated_on_later_rows(x, drifts):
         assert_array_equal(np.concatenate([training, validation]), np.arange(validation[-1] + 1))
         assert len(training) >= 250
     assert found.folds[-1][1][-1] == 509
+
+
+def test_rows_whose_directions_turn_certify_no_floor_until_they_are_shuffled():
+    assert error_floor(turning(), 1, 0.5).value == 0
+    assert error_floor(np.random.default_rng(0).permutation(turning()), 1, 0.5).value > 10
 
 
 @pytest.mark.parametrize("layout", ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%Y%m%d"])

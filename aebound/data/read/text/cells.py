@@ -160,12 +160,19 @@ def _split_part(
 
 
 def _unclosed_quote(cells: pa.Table, separator: str) -> int | None:
-    """The first row with a cell that holds what looks like further whole rows."""
-    mark = re.escape(separator)
-    row_inside = rf"\n(?:[^\n{mark}]*{mark}){{{min(cells.num_columns - 1, 100)},}}[^\n]*\n"
-    found = np.any(
-        [pc.match_substring_regex(column, row_inside).to_numpy() for column in cells.columns], axis=0
-    )
+    """The first row with a cell that holds what looks like further whole rows, or the ends of two."""
+    mark, width = re.escape(separator), cells.num_columns
+    cell = rf"[^\n{mark}]*"
+    row_inside = rf"\n(?:{cell}{mark}){{{min(width - 1, 100)},}}[^\n]*\n"
+    number_inside = rf"(?:^|[\n{mark}]) *[-+]?[\d.,]*\d *[\n{mark}]"
+    found = np.zeros(cells.num_rows, bool)
+    for position, column in enumerate(cells.columns):
+        found |= pc.match_substring_regex(column, row_inside).to_numpy()
+        # Ditto marks on two lines running take in the rest of one row, and the start of the next.
+        for row in np.flatnonzero(pc.match_substring(column, "\n").to_numpy()):
+            counts = [line.count(separator) for line in (text := column[row].as_py()).split("\n")]
+            if counts == [width - 1 - position, position] and re.search(number_inside, text):
+                found[row] = True
     return int(found.argmax()) if found.any() else None
 
 
