@@ -10,9 +10,14 @@ from sybil.parsers.markdown.lexers import RawFencedCodeBlockLexer
 
 MOST_EFFORT = ContextVar("most_effort", default=0.05)
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *ROOT.glob("CONTRIBUTING.md"), *sorted(ROOT.glob("docs/**/*.md"))]
 
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+def page_name(page):
+    return page.relative_to(ROOT).as_posix()
+
+
+each_page = pytest.mark.parametrize("page", PAGES, ids=page_name)
 fences = RawFencedCodeBlockLexer(re.compile(r"(?P<language>.*)\n"))
 
 

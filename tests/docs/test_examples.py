@@ -1,10 +1,12 @@
 """Runs every example in the manual: a page's blocks in order, in one namespace and an empty folder.
 
-A `text` block must be in the output of the block before it, figure for figure. A comment above it can name
-the figures that depend on training, which then match any number, and a phrase that training may leave out.
-The block before such a comment trains in full, and all others briefly.
+A `text` block must be in the output of the block before it, figure for figure, where `...` skips any text.
+A comment above it can name the figures and words that depend on training, which then match any other, and a
+phrase that training may leave out. Training is brief, unless the comment says otherwise.
 
-    <!-- varies: 10 11; optional: (plausibly 10 to 11) -->
+    <!-- trains in full; varies: 10 11; optional: (plausibly 10 to 11) -->
+
+A block with no language, such as a map of folders, is not checked.
 """
 
 import math
@@ -18,19 +20,22 @@ import pytest
 from sybil import Document, Region
 from sybil.evaluators.python import PythonEvaluator
 
-from tests.docs.pages import MOST_EFFORT, each_page, fences
+from tests.docs.pages import MOST_EFFORT, PAGES, each_page, fences, read
 from tests.docs.shell import inline_experiments, run_script
 
 # Too large for the test extra. An example that needs one is reported as a skip if it is absent.
 OPTIONAL = ["torch"]
 FIGURE = r"\d+(?:[.,]\d+)*(?:e[-+]?\d+)?"
-COMMENT = r"<!-- varies: (.*?)(?:; optional: (.*))? -->\s*\Z"
+TOKEN = rf"({FIGURE}|[A-Za-z]+| \.\.\.)"
+IN_FULL = "<!-- trains in full;"
+COMMENT = rf"(?:<!--|{IN_FULL}) varies: (.*?)(?:; optional: (.*))? -->\s*\Z"
 
 
 def shows(output, shown, varying):
     """Whether the output has these words and figures, however its lines are wrapped."""
-    parts = re.split(f"({FIGURE})", " ".join(shown.split()))
-    pattern = "".join(FIGURE if part in varying else re.escape(part) for part in parts)
+    wild = {token: "[A-Za-z]+" if token.isalpha() else FIGURE for token in varying} | {" ...": ".*?"}
+    parts = re.split(TOKEN, " ".join(shown.split()))
+    pattern = "".join(wild.get(part, re.escape(part)) for part in parts)
     return re.search(rf"(?<!\S){pattern}(?!\S)", " ".join(output.split())) is not None
 
 
@@ -45,6 +50,8 @@ class Reader:
         evaluators = {"python": self.python, "sh": self.shell, "text": self.text}
         for block in fences(document):
             language = block.lexemes["language"]
+            if not language:
+                continue
             assert language in evaluators, f"There is no way to check a {language!r} block"
             yield Region(block.start, block.end, block.lexemes["source"], evaluators[language])
 
@@ -64,7 +71,7 @@ class Reader:
         comment = re.search(COMMENT, example.document.text[: example.start])
         varying, optional = (comment[1].split(), comment[2] or "") if comment else ([], "")
         shown = " ".join(example.parsed.split())
-        named = set(varying) <= set(re.findall(FIGURE, shown)) and optional in shown
+        named = set(varying) <= set(re.findall(TOKEN, shown)) and optional in shown
         assert named, "The comment names something that is not in the block"
         forms = [shown, re.sub(f" ?{re.escape(optional)}", "", shown)] if optional else [shown]
         if self.output is None or any(shows(self.output, form, varying) for form in forms):
@@ -72,7 +79,7 @@ class Reader:
         return f"The page shows:\n{example.parsed}\nThe output is:\n{self.output}"
 
     def record(self, action, argument, example):
-        whole = "<!-- varies:" in example.document.text[example.end :].partition("```")[0]
+        whole = IN_FULL in example.document.text[example.end :].partition("```")[0]
         with redirect_stdout(StringIO()) as output, MOST_EFFORT.set(math.inf if whole else MOST_EFFORT.get()):
             action(argument)
         self.output = output.getvalue()
@@ -99,6 +106,10 @@ def test_the_examples_work(page):
     run_page(page)
 
 
+def test_only_one_example_trains_in_full():
+    assert sum(read(page).count(IN_FULL) for page in PAGES) == 1
+
+
 def block(language, source):
     return f"```{language}\n{source}\n```\n\n"
 
@@ -116,6 +127,7 @@ HOSTS = "--coordinator $FIRST:8476 --hosts 2"
 def test_only_the_figures_that_are_named_may_vary():
     run_text(PRINTS + "<!-- varies: 9.5 -->\n" + block("text", "size 9.5\nof 64"))
     run_text(PRINTS + "<!-- varies: 9; optional: (or so) -->\n" + block("text", "size 9 (or so) of 64"))
+    run_text(PRINTS + "<!-- varies: width -->\n" + block("text", "width ... 64"))
 
 
 def test_an_absent_optional_package_is_reported(monkeypatch):
@@ -131,6 +143,7 @@ def test_an_absent_optional_package_is_reported(monkeypatch):
         (block("bash", "aebound --help"), "no way to check"),
         (PRINTS + block("text", "size 13 of 64"), "The page shows"),
         (PRINTS + block("text", "size 12 of 6"), "The page shows"),
+        (PRINTS + block("text", "size ... of 65"), "The page shows"),
         (PRINTS + "<!-- varies: 9 -->\n" + block("text", "width 9 of 64"), "The page shows"),
         (PRINTS + "<!-- varies: 9 -->\n" + block("text", "size 9 of 65"), "The page shows"),
         (PRINTS + "<!-- varies: 9 -->\n" + block("text", "size 12 of 64"), "not in the block"),

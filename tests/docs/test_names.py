@@ -14,6 +14,7 @@ import aebound
 from tests.docs.pages import each_page, read, spans, table, without
 from tests.docs.shell import PROGRAM, experiment_parser, json_output
 
+REFERENCE = "docs/reference.md"
 OPTION = r"(?<![\w-])--[a-z][a-z0-9-]*"
 ROWS = np.random.default_rng(0).random((200, 2)) @ np.random.default_rng(1).random((2, 6))
 
@@ -51,7 +52,7 @@ def unknown_names(text):
 def wrong_estimator_entries(text, model):
     wrong = set()
     arguments = signature(type(model)).parameters
-    for names, defaults, _ in table(text, "argument"):
+    for names, defaults in table(text, "argument"):
         for name, shown in zip(spans(names), defaults.split(", "), strict=True):
             default = None if shown == "none" else ast.literal_eval(shown.strip("`"))
             if name not in arguments or arguments[name].default != default:
@@ -118,13 +119,24 @@ def test_the_dotted_names_resolve(page):
     assert not unknown_names(read(page))
 
 
+def test_the_reference_lists_every_option():
+    options = set().union(*map(options_of, PROGRAM.commands.values()))
+    assert not options - set(re.findall(OPTION, read(REFERENCE)))
+
+
+def test_the_modules_have_the_listed_names():
+    for module, names in table(read(REFERENCE), "module"):
+        for name in spans(names):
+            resolve_name(f"{spans(module)[0]}.{name}")
+
+
 def test_the_estimator_has_what_its_tables_list(model):
-    assert not wrong_estimator_entries(read("docs/estimator.md"), model)
+    assert not wrong_estimator_entries(read(REFERENCE), model)
 
 
 def test_the_json_has_the_listed_fields(outputs):
     assert set(outputs) == set(PROGRAM.commands)
-    assert not missing_fields(read("docs/commands.md"), outputs)
+    assert not missing_fields(read(REFERENCE), outputs)
 
 
 def test_a_wrong_option_is_found():
@@ -139,7 +151,7 @@ def test_a_wrong_dotted_name_is_found():
 
 def test_a_wrong_estimator_entry_is_found(model):
     text = (
-        "| argument | default | meaning |\n|---|---|---|\n| `seed`, `depth`, `effort` | 0, none, 7 | |\n\n"
+        "| argument | default |\n|---|---|\n| `seed`, `depth`, `effort` | 0, none, 7 |\n\n"
         "| argument of `fit` | meaning |\n|---|---|\n| `hooks`, `callbacks` | |\n\n"
         "| name | gives |\n|---|---|\n| `score(X)`, `score(X, how)`, `gone_` | See `transform`, `encode` |\n"
     )
