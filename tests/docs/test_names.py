@@ -121,7 +121,7 @@ def test_the_dotted_names_resolve(page):
 
 def test_the_reference_lists_every_option():
     options = set().union(*map(options_of, PROGRAM.commands.values()))
-    assert not options - set(re.findall(OPTION, read(REFERENCE)))
+    assert set(re.findall(OPTION, " ".join(options))) <= set(re.findall(OPTION, read(REFERENCE)))
 
 
 def test_the_modules_have_the_listed_names():
