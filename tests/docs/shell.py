@@ -85,7 +85,8 @@ def experiment_parser(name):
         raise _Parsing(parser)
 
     assert find_spec(name), f"There is no module {name}"
-    module = import_module(name)
+    is_package = find_spec(name).submodule_search_locations is not None
+    module = import_module(f"{name}.__main__" if is_package else name)
     assert "parse_args(" in read(module.__file__), f"{name} has no parser to stop at"
     with patch.object(ArgumentParser, "parse_args", stop), patch.object(sys, "argv", [name]):
         try:
