@@ -11,6 +11,8 @@ import aebound
     [
         ("import aebound", "jax numpy"),
         ("from aebound import bounds", "flax sklearn matplotlib pandas tensorflow_datasets"),
+        ("from aebound import train_autoencoder", "sklearn matplotlib"),
+        ("from aebound import find_latent_size", "sklearn matplotlib"),
         ("from aebound.jobs import find_floors", "jax sklearn matplotlib pandas"),
     ],
 )

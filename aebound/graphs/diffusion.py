@@ -128,8 +128,8 @@ def _cells(graph: NeighbourGraph, centres: np.ndarray) -> sparse.csr_array:
 
 
 def _embed(kernel: np.ndarray, dim: int) -> np.ndarray:
-    from sklearn.manifold import smacof
-    from sklearn.metrics import euclidean_distances
+    from sklearn.manifold import smacof  # noqa: PLC0415
+    from sklearn.metrics import euclidean_distances  # noqa: PLC0415
 
     degrees = kernel.sum(axis=1)
     steps = diffusion_time(linalg.eigvalsh(kernel / np.sqrt(np.outer(degrees, degrees))))

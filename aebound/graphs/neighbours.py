@@ -71,7 +71,7 @@ def _search(points: np.ndarray, queries: np.ndarray, count: int) -> tuple[np.nda
 
 def _search_tree(points: np.ndarray, queries: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """SciPy's tree is faster than scikit-learn's, and loads in a twentieth of the time."""
-    from scipy.spatial import KDTree
+    from scipy.spatial import KDTree  # noqa: PLC0415
 
     tree = KDTree(points, leafsize=32)
     # In the tree's own order, one query finds in the cache what the last one used.
@@ -93,7 +93,7 @@ def _search_by_products(
     scikit-learn ranks rows by ‖p‖² − 2p·q + ‖q‖², which rounds in proportion to the norms. So it gets
     centred rows and only proposes candidates, which are then measured exactly.
     """
-    from sklearn.neighbors import NearestNeighbors
+    from sklearn.neighbors import NearestNeighbors  # noqa: PLC0415
 
     centre = points.mean(axis=0)
     index = NearestNeighbors(n_neighbors=min(count + _SPARE, len(points)), algorithm="brute")

@@ -111,9 +111,8 @@ def test_every_column_of_numbers_in_a_frame_is_a_feature_unless_it_is_read_first
 def test_a_pipeline_gives_back_a_frames_target():
     x = frame().assign(target=lambda x: 2 * x["flow"])
     pipeline = make_pipeline(StandardScaler(), linear(5)).set_output(transform="pandas").fit(x)
-    np.testing.assert_allclose(
-        pipeline.inverse_transform(pipeline.transform(x)), x, atol=0.02 * x.std().max()
-    )
+    decoded = pipeline.inverse_transform(pipeline.transform(x))
+    np.testing.assert_allclose((decoded - x) / x.std(), 0, atol=0.02)
 
 
 def test_images_come_back_in_their_shape_and_another_shape_is_refused():

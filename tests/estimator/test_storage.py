@@ -375,6 +375,6 @@ def test_a_file_that_the_remembered_decimal_mark_would_change_is_asked_about(tmp
     path, whole = tmp_path / "x.tsv", np.random.default_rng(0).integers(1000, 9999, (300, 5))
     pd.DataFrame(whole / 1000).add_prefix("x").to_csv(path, sep="\t", float_format="%.3f", index=False)
     model = trained_on(path, comma := ReadOptions(decimal="comma"))
-    with pytest.raises(InputError, match="reads differently with .*decimal='comma'"):
+    with pytest.raises(InputError, match=r"reads differently with .*decimal='comma'"):
         model.read(path)
     np.testing.assert_array_equal(model.read(path, comma).values, whole)

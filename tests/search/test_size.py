@@ -236,7 +236,7 @@ def test_a_refuted_estimate_is_withdrawn_not_clipped(monkeypatch):
 
 def test_a_refuted_entropy_is_an_error(monkeypatch):
     inflate(monkeypatch, "proved")
-    with pytest.raises(InputError, match="^entropy is too high"):
+    with pytest.raises(InputError, match=r"^entropy is too high"):
         find_latent_size(X, 0.98, test=NEW, effort=0.02)
 
 

@@ -170,7 +170,8 @@ def _unclosed_quote(cells: pa.Table, separator: str) -> int | None:
         found |= pc.match_substring_regex(column, row_inside).to_numpy()
         # Ditto marks on two lines running take in the rest of one row, and the start of the next.
         for row in np.flatnonzero(pc.match_substring(column, "\n").to_numpy()):
-            counts = [line.count(separator) for line in (text := column[row].as_py()).split("\n")]
+            text = column[row].as_py()
+            counts = [line.count(separator) for line in text.split("\n")]
             if counts == [width - 1 - position, position] and re.search(number_inside, text):
                 found[row] = True
     return int(found.argmax()) if found.any() else None
