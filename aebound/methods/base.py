@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from aebound.models import Architecture, build_network
+from aebound.models import Network
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Net:
         noise: How much denoising the training plan asks for, or None; see `encode`.
     """
 
-    architecture: Architecture
+    network: Network
     variables: Any
     extra: Any = None
     noise: jax.Array | None = None
@@ -27,10 +27,10 @@ class Net:
     def encode(self, x: jax.Array, key: jax.Array | None = None) -> Any:
         """With a key, the input gets the plan's noise."""
         noise = None if key is None or self.noise is None else (key, self.noise)
-        return build_network(self.architecture).apply(self.variables, x, noise, method="encode")
+        return self.network.apply(self.variables, x, noise, method="encode")
 
     def decode(self, z: jax.Array) -> Any:
-        return build_network(self.architecture).apply(self.variables, z, training=True, method="decode")
+        return self.network.apply(self.variables, z, training=True, method="decode")
 
 
 @jax.tree_util.register_dataclass
@@ -69,7 +69,10 @@ class Prepared:
 
 @dataclass(frozen=True)
 class Method:
-    """Subclass as a frozen dataclass, set `name`, and override what differs. Fields are its options."""
+    """Subclass as a frozen dataclass, and override what differs. Fields are its options.
+
+    `name` is that of the subclass's file, with hyphens for underscores.
+    """
 
     name: ClassVar[str]
     # The codes' geometry matters: their units are not rescaled, and the last weights are kept, since a lower

@@ -11,8 +11,7 @@ from jax.typing import ArrayLike
 from aebound.errors import InputError
 from aebound.methods.base import Batch, Net, Prepared, Stage
 from aebound.methods.jacobians import eigenvalues, jacobian_sample, pullback_metrics, true_decoder
-from aebound.methods.pairs import masked_mean, pairwise_distances
-from aebound.methods.penalised import GraphPenalised, default_weight
+from aebound.methods.penalised import GraphPenalised, default_weight, limited, masked_mean, pairwise_distances
 
 
 def injectivity_penalty(
@@ -41,7 +40,7 @@ _FORMS = {"singular": singular_value_penalty, "gram": gram_penalty}
 
 @dataclass(frozen=True)
 class Blae(GraphPenalised):
-    """Keep distant rows apart, so that the encoder cannot fold, and bound the decoder's stretch.
+    """Keep distant rows apart, so that no two share a code, and bound the decoder's stretch.
 
     Attributes:
         epsilon, alpha: Distances between codes are pushed into [ε, 1] times those along the data, with α
@@ -57,22 +56,16 @@ class Blae(GraphPenalised):
     name = "blae"
 
     weight: float = default_weight(1.0)
-    epsilon: float = 0.3
-    unfolding_epsilon: float = 0.8
-    alpha: float = 5.0
-    delta: float = 0.05
-    kappa: float = 1.0
-    stretch_weight: float = 0.3
+    epsilon: float = limited(0.3, low=1e-6, high=1)
+    unfolding_epsilon: float = limited(0.8, low=0, high=1)
+    alpha: float = limited(5.0, low=0)
+    delta: float = limited(0.05, low=0, high=1)
+    kappa: float = limited(1.0, low=1)
+    stretch_weight: float = limited(0.3, low=0)
     form: str = "singular"
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.require_between("epsilon", 1e-6, 1)
-        self.require_between("unfolding_epsilon", 0, 1)
-        self.require_between("alpha", 0)
-        self.require_between("delta", 0, 1)
-        self.require_between("kappa", 1)
-        self.require_between("stretch_weight", 0)
         if self.form not in _FORMS:
             raise InputError(f"blae's form must be one of {', '.join(_FORMS)}, not {self.form!r}.")
 

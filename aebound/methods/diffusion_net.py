@@ -11,7 +11,7 @@ from scipy import sparse
 
 from aebound.graphs import diffusion_map, neighbour_graph
 from aebound.methods.base import Batch, Net, Prepared, squared_errors
-from aebound.methods.penalised import GraphPenalised, default_weight, spread
+from aebound.methods.penalised import GraphPenalised, default_weight, limited, spread
 
 _FULL_BATCH_ROWS = 2048
 
@@ -45,11 +45,7 @@ class DiffusionNet(GraphPenalised):
     name = "diffusion-net"
 
     weight: float = default_weight(0.3)
-    eigenvector_weight: float = 1.0
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self.require_between("eigenvector_weight", 0)
+    eigenvector_weight: float = limited(1.0, low=0)
 
     def precompute(self, rows: np.ndarray, latent_dim: int, seed: int) -> Prepared:
         graph = neighbour_graph(rows, self.neighbours)

@@ -7,8 +7,7 @@ import jax.numpy as jnp
 
 from aebound.methods.base import Batch, Net
 from aebound.methods.jacobians import eigenvalues, jacobian_sample, pullback_metrics, true_decoder
-from aebound.methods.pairs import masked_variance
-from aebound.methods.penalised import Penalised, default_weight
+from aebound.methods.penalised import Penalised, default_weight, masked_variance
 
 
 def volume_penalty(metrics: jax.Array) -> jax.Array:

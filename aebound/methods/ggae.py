@@ -8,7 +8,7 @@ import numpy as np
 
 from aebound.graphs import Geodesics
 from aebound.methods.base import Batch, Net, Prepared
-from aebound.methods.penalised import GraphPenalised, default_weight, spread
+from aebound.methods.penalised import GraphPenalised, default_weight, limited, spread
 
 _BANDWIDTH_ROWS = 256
 
@@ -41,11 +41,7 @@ class Ggae(GraphPenalised):
     name = "ggae"
 
     weight: float = default_weight(1.0)
-    reach: float = 0.05
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self.require_between("reach", 0, 1)
+    reach: float = limited(0.05, low=0, high=1)
 
     def precompute(self, rows: np.ndarray, latent_dim: int, seed: int) -> Prepared:
         prepared = super().precompute(rows, latent_dim, seed)

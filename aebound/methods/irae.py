@@ -8,7 +8,7 @@ import jax.numpy as jnp
 
 from aebound.methods.base import Batch, Net
 from aebound.methods.jacobians import true_decoder
-from aebound.methods.penalised import Penalised, default_weight
+from aebound.methods.penalised import Penalised, default_weight, limited
 
 
 def relaxed_distortion_penalty(
@@ -35,11 +35,7 @@ class Irae(Penalised):
     name = "irae"
 
     weight: float = default_weight(0.1)
-    overshoot: float = 0.2
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self.require_between("overshoot", 0)
+    overshoot: float = limited(0.2, low=0)
 
     def penalty(self, net: Net, batch: Batch, codes: jax.Array, key: jax.Array) -> jax.Array:
         mix_key, probe_key = jax.random.split(key)

@@ -8,7 +8,6 @@ import jax
 import jax.numpy as jnp
 
 from aebound.methods.base import Net
-from aebound.models import build_network
 
 _SAMPLED_SHARE = 0.3
 
@@ -19,7 +18,7 @@ def true_decoder(net: Net) -> Callable[[jax.Array], Any]:
     `net.decode` passes derivatives through that clip. A penalty on those could be met by outputs that
     nobody sees, such as blank pixels moving about below 0.
     """
-    return partial(build_network(net.architecture).apply, net.variables, method="decode")
+    return partial(net.network.apply, net.variables, method="decode")
 
 
 def jacobian_sample(batch: jax.Array, latent_dim: int, key: jax.Array) -> jax.Array:

@@ -1,13 +1,15 @@
 """What the geometric methods share: reconstruction plus a weighted penalty that has no units."""
 
 import math
-from dataclasses import dataclass, field, replace
-from numbers import Integral, Real
+from dataclasses import dataclass, field, fields, replace
+from numbers import Real
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
+from aebound._util.arguments import require_count
 from aebound._util.blocks import total_variance
 from aebound.errors import InputError
 from aebound.graphs import geodesics, neighbour_graph
@@ -16,6 +18,8 @@ from aebound.methods.base import Batch, Method, Net, Prepared, squared_errors
 # Moving the codes into shape takes longer than lowering the error does.
 _LEAST_STEPS = 2000
 _LEAST_BATCH = 128
+# In units of the data's spread. It keeps gradients and logarithms finite where two codes coincide.
+_LEAST_DISTANCE = 1e-6
 
 
 class Context(NamedTuple):
@@ -29,6 +33,11 @@ class Context(NamedTuple):
 def default_weight(value: float) -> float:
     """A `weight` field that JAX's cache ignores. It travels in the context, so a search compiles once."""
     return field(default=value, compare=False)
+
+
+def limited(default: float, low: float, high: float = math.inf) -> float:
+    """A field of a `Penalised` method whose value must lie from `low` to `high`."""
+    return field(default=default, metadata={"limits": (low, high)})
 
 
 @dataclass(frozen=True)
@@ -45,6 +54,9 @@ class Penalised(Method):
 
     def __post_init__(self) -> None:
         self.require_between("weight", 0)
+        for option in fields(self):
+            if "limits" in option.metadata:
+                self.require_between(option.name, *option.metadata["limits"])
 
     def precompute(self, rows: np.ndarray, latent_dim: int, seed: int) -> Prepared:
         """Whatever the penalty needs. It finds this context in `batch.context.own`."""
@@ -87,10 +99,8 @@ class GraphPenalised(Penalised):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.neighbours is not None and not (
-            isinstance(self.neighbours, Integral) and self.neighbours > 0
-        ):
-            raise InputError(f"{self.name}'s neighbours must be a positive integer, not {self.neighbours!r}.")
+        if self.neighbours is not None:
+            require_count(f"{self.name}'s neighbours", self.neighbours)
 
     def precompute(self, rows: np.ndarray, latent_dim: int, seed: int) -> Prepared:
         graph = neighbour_graph(rows, self.neighbours)
@@ -109,3 +119,21 @@ class GraphPenalised(Penalised):
 def spread(rows: np.ndarray) -> float:
     """The root of the total variance, or 1 for constant rows."""
     return math.sqrt(total_variance(rows)) or 1.0
+
+
+def pairwise_distances(points: jax.Array) -> jax.Array:
+    """The square matrix of Euclidean distances, for points of size near 1."""
+    # Coordinates first: a sum over a short last axis does not vectorise.
+    differences = points.T[:, :, None] - points.T[:, None]
+    return jnp.sqrt(jnp.sum(differences**2, axis=0) + _LEAST_DISTANCE**2)
+
+
+def masked_mean(values: jax.Array, mask: jax.Array, axis: int | None = None) -> jax.Array:
+    """The mean where `mask` holds, or 0 if it holds nowhere."""
+    return jnp.where(mask, values, 0).sum(axis) / jnp.maximum(mask.sum(axis), 1)
+
+
+def masked_variance(values: jax.Array, mask: jax.Array) -> jax.Array:
+    """The unbiased variance along the last axis where `mask` holds, or 0 if that is at most once."""
+    deviations = jnp.where(mask, values - masked_mean(values, mask, axis=-1)[..., None], 0)
+    return jnp.sum(deviations**2, axis=-1) / jnp.maximum(mask.sum(axis=-1) - 1, 1)

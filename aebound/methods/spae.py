@@ -6,8 +6,7 @@ import jax
 import jax.numpy as jnp
 
 from aebound.methods.base import Batch, Net
-from aebound.methods.pairs import masked_variance, pairwise_distances
-from aebound.methods.penalised import GraphPenalised, default_weight
+from aebound.methods.penalised import GraphPenalised, default_weight, masked_variance, pairwise_distances
 
 
 def log_ratio_penalty(codes: jax.Array, geodesics: jax.Array) -> jax.Array:

@@ -22,7 +22,7 @@ from aebound.models.layers import ACTIVATIONS
 
 @dataclass(frozen=True)
 class Supervised(Method):
-    """The task alone trains the encoder. It needs targets, so it has no name and `--method` does not list it.
+    """The task alone trains the encoder. It needs targets, so `make_method` does not offer it.
 
     Attributes:
         task: "regression" (squared error, summed over targets) or "classification" (cross-entropy).
@@ -49,8 +49,8 @@ class Supervised(Method):
 
     def loss(self, net: Net, batch: Batch, key: jax.Array) -> jax.Array:
         codes = net.encode(batch.x, key)
-        boxed = codes / (2 * net.variables["constants"]["half_width"]) + 0.5
-        outputs = _head(net.architecture, net.variables["params"]["head"], boxed)
+        boxed = codes / net.network.sides(net.variables) + 0.5
+        outputs = _head(net.network.architecture, net.variables["params"]["head"], boxed)
         reconstruction = squared_errors(batch.x, net.decode(jax.lax.stop_gradient(codes)))
         return (self._errors(outputs, batch.context[batch.index]) + reconstruction).mean()
 
@@ -92,5 +92,5 @@ class Supervised(Method):
 @partial(jax.jit, static_argnums=0)
 def _head(architecture: Architecture, layers: list[dict[str, jax.Array]], codes: jax.Array) -> jax.Array:
     for layer in layers[:-1]:
-        codes = ACTIVATIONS[architecture.activation][0](codes @ layer["kernel"] + layer["bias"])
+        codes = ACTIVATIONS[architecture.activation](codes @ layer["kernel"] + layer["bias"])
     return jnp.matmul(codes, layers[-1]["kernel"]) + layers[-1]["bias"]

@@ -7,8 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from aebound.methods.base import Batch, Net, Prepared
-from aebound.methods.pairs import pairwise_distances
-from aebound.methods.penalised import Penalised, default_weight
+from aebound.methods.penalised import Penalised, default_weight, pairwise_distances
 
 
 def spanning_tree(distances: jax.Array) -> jax.Array:

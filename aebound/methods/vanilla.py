@@ -16,5 +16,5 @@ class Vanilla(Method):
 
     def loss(self, net: Net, batch: Batch, key: jax.Array) -> jax.Array:
         # Without units, so that Adam's squared gradients stay within float32 at any scale of the data.
-        unit = net.variables["constants"].get("feature_scale", 1.0)
+        unit = net.network.feature_unit(net.variables)
         return squared_errors(batch.x / unit, net.decode(net.encode(batch.x, key)) / unit).mean()

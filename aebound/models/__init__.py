@@ -1,4 +1,4 @@
-"""PCA, and Flax networks whose decoders certify their own Lipschitz constants."""
+"""PCA, and Flax networks with proved bounds on their decoders' Lipschitz constants."""
 
 import lazy_loader
 

@@ -1,12 +1,10 @@
 from .architecture import NETWORKS as NETWORKS
 from .architecture import Architecture as Architecture
 from .architecture import sigmoid_architecture as sigmoid_architecture
-from .bottleneck import OrderedBottleneck as OrderedBottleneck
-from .bottleneck import keep_first as keep_first
+from .layers import OrderedBottleneck as OrderedBottleneck
+from .layers import keep_first as keep_first
 from .model import Model as Model
-from .networks import ResidualAutoencoder as ResidualAutoencoder
-from .networks import SigmoidAutoencoder as SigmoidAutoencoder
+from .model import in_proportion as in_proportion
+from .networks import Network as Network
 from .networks import build_network as build_network
-from .networks import freeze_units as freeze_units
-from .proportions import in_proportion as in_proportion
 from .start import initial_model as initial_model

@@ -1,4 +1,4 @@
-"""Upper bounds on the Lipschitz constant of a chain of dense layers. docs/lipschitz.md has the proofs."""
+"""Upper bounds on the Lipschitz constant of a chain of dense layers. Proofs: docs/research/lipschitz.md."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -35,12 +35,12 @@ def lipschitz_bound(
             ECLipsE-Fast (Xu and Sivaranjani, 2024); ``"balanced"`` for the same with a multiplier
             for each unit; ``"tightest"`` for the least of them.
     """
-    if method not in (*_CERTIFICATES, "tightest"):
-        raise InputError(f"method must be one of {', '.join(_CERTIFICATES)}, tightest, not {method!r}.")
+    if method not in (*_LOG_BOUNDS, "tightest"):
+        raise InputError(f"method must be one of {', '.join(_LOG_BOUNDS)}, tightest, not {method!r}.")
     matrices = read_kernels(kernels, layout)
     slopes = read_slopes(activations, len(matrices))
 
-    # Every certificate is homogeneous in each layer, so scale the layers to keep squares within range.
+    # Every bound is homogeneous in each layer, so scale the layers to keep squares within range.
     peaks = [float(np.abs(matrix).max()) for matrix in matrices]
     steepest = [slope.steepest for slope in slopes]
     if 0.0 in peaks + steepest:
@@ -52,12 +52,12 @@ def lipschitz_bound(
         matrices[-1] = np.asarray(np.linalg.qr(matrices[-1], mode="r"))
     relative = [Slopes(slope.low / slope.steepest, slope.high / slope.steepest) for slope in slopes]
 
-    def certify(name: str) -> float:
+    def log_bound_by(name: str) -> float:
         with one_blas_thread():
-            return _CERTIFICATES[name](matrices, relative)
+            return _LOG_BOUNDS[name](matrices, relative)
 
     names = _TIGHTEST if method == "tightest" else [method]
-    log_bound = sum(map(math.log, peaks + steepest)) + in_threads(certify, names, min)
+    log_bound = sum(map(math.log, peaks + steepest)) + in_threads(log_bound_by, names, min)
     with np.errstate(over="ignore", under="ignore"):
         return math.nextafter(float(np.exp(log_bound + _ROUND_UP)), math.inf)
 
@@ -115,11 +115,11 @@ def _unit_scales(envelope: np.ndarray, next_matrix: np.ndarray) -> np.ndarray:
 
 
 def _top_eigenvalue(symmetric: np.ndarray) -> float:
-    # A full solve: power iteration and Lanczos approach the answer from below, so they cannot certify.
+    # A full solve: power iteration and Lanczos approach the answer from below, so they prove nothing.
     return float(np.linalg.eigvalsh(symmetric)[-1])
 
 
-_CERTIFICATES: dict[str, Callable[[list[np.ndarray], list[Slopes]], float]] = {
+_LOG_BOUNDS: dict[str, Callable[[list[np.ndarray], list[Slopes]], float]] = {
     "frobenius": _log_frobenius,
     "spectral": _log_spectral,
     "eclipse": partial(_log_eclipse, balanced=False),

@@ -1,27 +1,25 @@
-"""The hidden layers of encoders and decoders. Each stack ends in an activation or says that it does not."""
+"""The layers that networks are made of: the hidden stacks, and the mask that orders the latent units."""
 
 import math
 
 import flax.linen as nn
 import jax
+import jax.numpy as jnp
+from jax.typing import ArrayLike
 
 from aebound.models.architecture import Architecture
-from aebound.models.dense_chain import SLOPES
 
-# Each activation with its largest slope.
-ACTIVATIONS = {
-    name: (getattr(nn, name), SLOPES[name].steepest) for name in ("silu", "relu", "elu", "sigmoid")
-}
+ACTIVATIONS = {"silu": nn.silu, "relu": nn.relu, "elu": nn.elu, "sigmoid": nn.sigmoid}
 
 
 def _dense_layers(x: jax.Array, widths: tuple[int, ...], activation: str) -> jax.Array:
     for depth, width in enumerate(widths):
-        x = ACTIVATIONS[activation][0](nn.Dense(width, name=f"dense_{depth}")(x))
+        x = ACTIVATIONS[activation](nn.Dense(width, name=f"dense_{depth}")(x))
     return x
 
 
 class EncoderBody(nn.Module):
-    """Everything before the layer that gives the codes."""
+    """Everything before the layer that gives the codes. It ends in an activation."""
 
     architecture: Architecture
 
@@ -33,7 +31,7 @@ class EncoderBody(nn.Module):
             x = x.reshape(-1, *shape.image_shape(0))
             for depth, channels in enumerate(shape.channels):
                 x = nn.Conv(channels, (4, 4), strides=2, name=f"conv_{depth}")(x)
-                x = ACTIVATIONS[shape.activation][0](x)
+                x = ACTIVATIONS[shape.activation](x)
             x = x.reshape(*rows, -1)
         return _dense_layers(x, shape.encoder, shape.activation)
 
@@ -54,7 +52,7 @@ class DecoderBody(nn.Module):
         x = _dense_layers(z, (*shape.decoder, math.prod(smallest)), shape.activation).reshape(-1, *smallest)
         for depth in range(halvings - 1):
             x = _double(x, shape.image_shape(halvings - 1 - depth), name=f"conv_{depth}", use_bias=True)
-            x = ACTIVATIONS[shape.activation][0](x)
+            x = ACTIVATIONS[shape.activation](x)
         return _double(x, shape.image_shape(0), name="output", use_bias=False).reshape(*z.shape[:-1], -1)
 
 
@@ -70,3 +68,33 @@ def decoder_kernels(body: dict) -> list:
     """The kernels of a `DecoderBody`, from its parameters, in the order of use."""
     names = [f"{kind}_{depth}" for kind in ("dense", "conv") for depth in range(len(body))]
     return [body[name]["kernel"] for name in (*names, "output") if name in body]
+
+
+def keep_first(codes: ArrayLike, width: ArrayLike, fill: float = 0.0) -> jax.Array:
+    """Keep the first `width` units of each code and set the rest to `fill`.
+
+    `width` broadcasts against all axes of `codes` but the last: give one number, one for each row, or
+    a column of k widths to get k masked copies of the batch.
+    """
+    codes = jnp.asarray(codes)
+    return jnp.where(jnp.arange(codes.shape[-1]) < jnp.asarray(width)[..., None], codes, fill)
+
+
+class OrderedBottleneck(nn.Module):
+    """The mask of information-ordered bottlenecks (Ho, Zhao and Wandelt, 2023). It has no parameters.
+
+    It closes every unit past a width. Called with no width, it draws one for each row from the `"width"`
+    random stream: uniformly from 0 to all units, or with `probabilities[k]` for width k. Training through it
+    orders the units by importance. Set `fill` to the centre of your latent box.
+    """
+
+    probabilities: tuple[float, ...] | None = None
+    fill: float = 0.0
+
+    def __call__(self, codes: jax.Array, width: ArrayLike | None = None) -> jax.Array:
+        if width is None:
+            chances = None if self.probabilities is None else jnp.asarray(self.probabilities)
+            width = jax.random.choice(
+                self.make_rng("width"), codes.shape[-1] + 1, codes.shape[:-1], p=chances
+            )
+        return keep_first(codes, width, self.fill)

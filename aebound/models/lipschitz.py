@@ -1,6 +1,5 @@
-"""Our decoders' Lipschitz constants on the unit box: enforced while training, and certified afterwards."""
+"""Our decoders' Lipschitz constants on the unit box: enforced while training, and bounded afterwards."""
 
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import jax
@@ -9,7 +8,7 @@ import numpy as np
 
 from aebound.models.architecture import Architecture
 from aebound.models.chain_bound import lipschitz_bound
-from aebound.models.layers import ACTIVATIONS, decoder_kernels
+from aebound.models.dense_chain import SLOPES
 
 # After k squarings the norm is overestimated by at most rank ** 2 ** -(k + 2): 2% at rank 256.
 _SQUARINGS = 6
@@ -25,18 +24,6 @@ class Path(NamedTuple):
     activation: str
 
 
-def decoder_paths(architecture: Architecture, variables: Mapping[str, Any]) -> list[Path]:
-    """The decoder as a function of the unit box, before its gain. Works on NumPy and traced weights."""
-    params, constants = variables["params"], variables["constants"]
-    chains = [] if architecture.network == "pca" else [decoder_kernels(params["decoder"])]
-    if architecture.network == "sigmoid":
-        sides, factor = 2 * constants["half_width"], ACTIVATIONS["sigmoid"][1]
-    else:
-        sides, factor = 2 * constants["half_width"] / constants["code_scale"], constants["feature_scale"]
-        chains.append([params["decoder_skip"]["kernel"]])
-    return [Path(factor, [sides[:, None] * first, *rest], architecture.activation) for first, *rest in chains]
-
-
 def enforced_gain(paths: list[Path], lipschitz: jax.Array) -> jax.Array:
     """The factor, at most 1, that makes the decoder `lipschitz`-Lipschitz.
 
@@ -46,7 +33,7 @@ def enforced_gain(paths: list[Path], lipschitz: jax.Array) -> jax.Array:
     bound = jnp.zeros(())
     for factor, kernels, activation in paths:
         norms = jnp.stack([_norm_from_above(kernel) for kernel in kernels])
-        bound += factor * ACTIVATIONS[activation][1] ** (len(kernels) - 1) * jnp.prod(norms)
+        bound += factor * SLOPES[activation].steepest ** (len(kernels) - 1) * jnp.prod(norms)
     return lipschitz / jnp.maximum(_SAFETY * bound, lipschitz)
 
 
@@ -69,7 +56,7 @@ def _norm_from_above(kernel: jax.Array) -> jax.Array:
     return size * jnp.exp(log_norm + (along_top - jax.lax.stop_gradient(along_top))) * np.sqrt(taps)
 
 
-def certify(architecture: Architecture, paths: list[Path]) -> float:
+def proved_bound(architecture: Architecture, paths: list[Path]) -> float:
     """An upper bound on the Lipschitz constant of a sum of paths, from float64 weights."""
     bound = 0.0
     for factor, kernels, activation in paths:
@@ -78,7 +65,7 @@ def certify(architecture: Architecture, paths: list[Path]) -> float:
         chain = lipschitz_bound(dense, [activation] * (len(dense) - 1) + ["identity"], layout="in_out")
         for depth, kernel in enumerate(convolutions):
             height, width, _ = architecture.image_shape(len(convolutions) - depth)
-            chain *= ACTIVATIONS[activation][1] * _convolution_norm(kernel, height, width)
+            chain *= SLOPES[activation].steepest * _convolution_norm(kernel, height, width)
         bound += float(factor) * chain
     return bound
 

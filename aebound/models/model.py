@@ -11,15 +11,20 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from aebound._util.blocks import sample_rows
 from aebound.errors import InputError
 from aebound.models.architecture import Architecture
-from aebound.models.bottleneck import keep_first
-from aebound.models.lipschitz import certify, decoder_paths
-from aebound.models.networks import CODE_LAYERS, build_network
+from aebound.models.layers import keep_first
+from aebound.models.lipschitz import proved_bound
+from aebound.models.networks import Network, build_network
 
 _UNITS_PER_COMPILATION = 16
+_ROWS_FOR_TREND, _ROWS_FOR_SLOPE = 1024, 128
+# As a share of the unit's deviation.
+_SLOPE_STEP = 0.25
+_LEAST_SCALE = 1e-3
 # Only the model that was used last keeps its copy on the device: a search holds dozens of them.
-_latest_copy: WeakKeyDictionary[Model, tuple[Architecture, Any]] = WeakKeyDictionary()
+_latest_copy: WeakKeyDictionary[Model, tuple[Network, Any]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,13 +35,17 @@ class Model:
     variables: dict[str, Any]
 
     @property
+    def network(self) -> Network:
+        return build_network(self.architecture)
+
+    @property
     def latent_dim(self) -> int:
         return self.architecture.latent_dim
 
     @property
     def sides(self) -> np.ndarray:
         """The length of each side of the latent box, in the units that the network was trained in."""
-        return 2 * np.asarray(self.variables["constants"]["half_width"])
+        return np.asarray(self.network.sides(self.variables))
 
     def encode(self, rows: np.ndarray) -> np.ndarray:
         return self._codes(rows) / np.where(self.sides > 0, self.sides, 1) + 0.5
@@ -46,7 +55,7 @@ class Model:
         width = codes.shape[1]
         if width > self.latent_dim:
             raise InputError(f"The codes have {width} units, but the model has only {self.latent_dim}.")
-        centred = np.zeros((len(codes), self._on_device()[0].latent_dim), np.float32)
+        centred = np.zeros((len(codes), self._on_device()[0].architecture.latent_dim), np.float32)
         centred[:, :width] = (np.clip(codes, 0, 1) - 0.5) * self.sides[:width]
         return self._in_blocks(_decode, centred)
 
@@ -57,61 +66,50 @@ class Model:
     def errors_by_width(self, rows: np.ndarray, widths: Sequence[int]) -> np.ndarray:
         """`row_errors` at several widths, with shape (widths, rows). The rows are encoded once."""
 
-        def errors(architecture: Architecture, variables: Any, block: jax.Array) -> np.ndarray:
-            codes = _encode(architecture, variables, block)
-            pending = [_errors(architecture, variables, block, codes, np.int32(width)) for width in widths]
+        def errors(network: Network, variables: Any, block: jax.Array) -> np.ndarray:
+            codes = _encode(network, variables, block)
+            pending = [_errors(network, variables, block, codes, np.int32(width)) for width in widths]
             return np.stack(jax.device_get(pending), axis=1)
 
         return self._in_blocks(errors, rows).T.astype(np.float64)
 
     def lipschitz(self, width: int | None = None) -> float:
-        """A certified Lipschitz constant of `decode` on the unit box."""
+        """A proved bound on the Lipschitz constant of `decode` on the unit box."""
         exact = jax.tree.map(partial(np.asarray, dtype=np.float64), self.variables)
         paths = [
             path._replace(kernels=[path.kernels[0][:width], *path.kernels[1:]])
-            for path in decoder_paths(self.architecture, exact)
+            for path in self.network.decoder_paths(exact)
         ]
-        return self._gain() * certify(self.architecture, paths)
+        return self._gain() * proved_bound(self.architecture, paths)
 
     def tightened(self, rows: np.ndarray) -> Model:
         """The same model in the smallest cube that holds these rows' codes with a margin, for a lower K.
 
         With equal sides, codes in the unit box keep their distances up to one scale.
         """
-        if self.architecture.constrained or self.architecture.network == "sigmoid":
+        if not self.network.box_is_free:
             return self
         reach = _reach(self._codes(rows)).max() or math.inf
-        if self.architecture.network == "pca":
+        if self.network.linear:
             # Plain PCA clips nothing. It is not offered for its K.
             reach *= 2
-        return self.replacing("constants", half_width=np.minimum(reach, self.sides / 2).astype(np.float32))
+        return self._with_sides(np.minimum(2 * reach, self.sides).astype(np.float32))
 
     def stretched(self, scales: np.ndarray) -> Model:
         """The same function with each unit multiplied by its scale, in a cube that holds the old box."""
         model = self._with_units(
-            self.latent_dim,
-            lambda values, axis: values * scales if axis else (values.T / scales).T,
+            self.latent_dim, lambda values, axis: values * scales if axis else (values.T / scales).T
         )
-        half_width = np.where(self.sides > 0, (self.sides * scales).max() / 2, 0)
-        return model.replacing("constants", half_width=half_width)
+        return model._with_sides(np.where(self.sides > 0, (self.sides * scales).max(), 0))
 
     def narrowed(self, width: int) -> Model:
         """The model that this one is at `width`, with the closed units removed."""
-        params = jax.tree.map(np.array, self.variables["params"])
-        if self.architecture.network == "sigmoid":
-            first = params["decoder"]["dense_0"]
-            first["bias"] += 0.5 * first["kernel"][width:].sum(axis=0)
-        if self.architecture.constrained:
-            # Fewer units have a lower bound, so the gain would rise and change the function. Fold it in.
-            gain = self._gain()
-            for layer in filter(None, (params.get("decoder", {}).get("output"), params.get("decoder_skip"))):
-                layer["kernel"] *= gain
-        return self.replacing("params", **params).first_units(width)
+        variables = self.network.ready_to_narrow(self.variables, width, self._gain())
+        return replace(self, variables=variables).first_units(width)
 
     def closed(self, width: int) -> Model:
         """The units past `width` held at the centre of the box. The shapes stay, so nothing compiles anew."""
-        half_width = np.where(np.arange(self.latent_dim) < width, self.sides / 2, 0)
-        return self.replacing("constants", half_width=half_width)
+        return self._with_sides(np.where(np.arange(self.latent_dim) < width, self.sides, 0))
 
     def first_units(self, width: int) -> Model:
         """The weights of the first units, as they are. This undoes `padded`."""
@@ -126,26 +124,13 @@ class Model:
         The added units have no weights and a box of no width, so training leaves them at 0.
         """
         added = -self.latent_dim % _UNITS_PER_COMPILATION
-        # The sigmoid network's hidden widths change with its size, so it has nothing to share.
-        if not added or self.architecture.network == "sigmoid":
+        if not added or not self.network.paddable:
             return self
 
         def pad(values: np.ndarray, axis: int) -> np.ndarray:
             return np.insert(values, [self.latent_dim] * added, 0, axis)
 
         return self._with_units(self.latent_dim + added, pad)
-
-    def _with_units(self, width: int, change: Callable[[np.ndarray, int], np.ndarray]) -> Model:
-        """`change` gets each array with an axis of units, and that axis: -1 in the encoder, else 0."""
-        variables = jax.tree.map(np.asarray, self.variables)
-        params, constants = variables["params"], variables["constants"]
-        for name in params.keys() & CODE_LAYERS:
-            params[name] = jax.tree.map(lambda values: change(values, -1), params[name])
-        body = params.get("decoder", {})
-        for layer in filter(None, (body.get("dense_0", body.get("output")), params.get("decoder_skip"))):
-            layer["kernel"] = change(layer["kernel"], 0)
-        constants["half_width"] = change(constants["half_width"], 0)
-        return Model(replace(self.architecture, latent_dim=width), variables)
 
     def replacing(self, collection: str, **values: Any) -> Model:
         return replace(
@@ -159,23 +144,63 @@ class Model:
             block = rows[start : start + size]
             yield np.pad(block, ((0, size - len(block)), (0, 0))) if len(block) < size else block
 
+    def _with_units(self, width: int, change: Callable[[np.ndarray, int], np.ndarray]) -> Model:
+        variables = self.network.with_units(self.variables, change)
+        return Model(replace(self.architecture, latent_dim=width), variables)
+
+    def _with_sides(self, sides: np.ndarray) -> Model:
+        return replace(self, variables=self.network.with_sides(self.variables, sides))
+
     def _codes(self, rows: np.ndarray) -> np.ndarray:
         return self._in_blocks(_encode, rows)[:, : self.latent_dim]
 
     def _gain(self) -> float:
         return float(_gain(*self._on_device())) if self.architecture.constrained else 1.0
 
-    def _on_device(self) -> tuple[Architecture, Any]:
+    def _on_device(self) -> tuple[Network, Any]:
         if (copy := _latest_copy.get(self)) is None:
             _latest_copy.clear()
             padded = self.padded
-            copy = _latest_copy[self] = padded.architecture, jax.device_put(padded.variables)
+            copy = _latest_copy[self] = padded.network, jax.device_put(padded.variables)
         return copy
 
     def _in_blocks(self, function: Callable[..., Any], rows: np.ndarray) -> np.ndarray:
         on_device = self._on_device()
         results = [function(*on_device, jax.device_put(block)) for block in self.blocks(rows)]
         return np.concatenate(results)[: len(rows)]
+
+
+def in_proportion(model: Model, rows: np.ndarray) -> Model:
+    """The same function, with a step along any unit standing for as long a step among the rows.
+
+    Training leaves each unit at a scale of its own. Call this before the box is tightened. A box that cannot
+    be moved, and PCA's codes, are left as they are.
+    """
+    if not model.network.box_is_free or model.network.linear:
+        return model
+    rows = rows[sample_rows(len(rows), _ROWS_FOR_TREND)]
+    codes = model.encode(rows)
+    units = np.flatnonzero(np.ptp(codes, axis=0))
+    if not len(units):
+        return model
+    deviations = codes[:, units].std(axis=0, dtype=np.float64)
+    standard = (codes[:, units] - codes[:, units].mean(axis=0)) / deviations
+    trends = np.linalg.pinv(standard, rtol=1e-2).astype(rows.dtype) @ (rows - rows.mean(axis=0))
+    probes = codes[sample_rows(len(codes), _ROWS_FOR_SLOPE)]
+    slopes = [_slope(model, probes, int(unit), deviations[at]) for at, unit in enumerate(units)]
+    # The decoder's slope is too low where it shrinks noise, and the straight trend where the data curves.
+    reaches = np.maximum(slopes, np.linalg.norm(trends, axis=1))
+    scales = np.ones(model.latent_dim, np.float32)
+    scales[units] = np.maximum(reaches / (deviations * model.sides[units]), _LEAST_SCALE)
+    return model.stretched(scales)
+
+
+def _slope(model: Model, codes: np.ndarray, unit: int, deviation: float) -> float:
+    """How far the decoded row typically moves for each deviation of one unit."""
+    step = np.zeros(model.latent_dim, np.float32)
+    step[unit] = _SLOPE_STEP * deviation
+    above, below = np.split(model.decode(np.concatenate([codes + step, codes - step])), 2)
+    return float(np.sqrt(np.square(above - below, dtype=np.float64).sum(axis=1).mean())) / (2 * _SLOPE_STEP)
 
 
 def box_margin(rows: int) -> float:
@@ -193,29 +218,29 @@ def _reach(codes: np.ndarray) -> np.ndarray:
     return box_margin(len(codes)) * largest * excess**2
 
 
-def _apply(architecture: Architecture, variables: Any, method: str, *arguments: jax.Array) -> Any:
-    # GPUs and TPUs would otherwise round products, and the function would not be the certified one.
+def _apply(network: Network, variables: Any, method: str, *arguments: jax.Array) -> Any:
+    # GPUs and TPUs would otherwise round products, and the function would not be the one whose K is proved.
     with jax.default_matmul_precision("highest"):
-        return build_network(architecture).apply(variables, *arguments, method=method)
+        return network.apply(variables, *arguments, method=method)
 
 
 @partial(jax.jit, static_argnums=0)
-def _encode(architecture: Architecture, variables: Any, rows: jax.Array) -> jax.Array:
-    return _apply(architecture, variables, "encode", rows)
+def _encode(network: Network, variables: Any, rows: jax.Array) -> jax.Array:
+    return _apply(network, variables, "encode", rows)
 
 
 @partial(jax.jit, static_argnums=0)
-def _decode(architecture: Architecture, variables: Any, codes: jax.Array) -> jax.Array:
-    return _apply(architecture, variables, "decode", codes)
+def _decode(network: Network, variables: Any, codes: jax.Array) -> jax.Array:
+    return _apply(network, variables, "decode", codes)
 
 
 @partial(jax.jit, static_argnums=0)
 def _errors(
-    architecture: Architecture, variables: Any, rows: jax.Array, codes: jax.Array, width: jax.Array
+    network: Network, variables: Any, rows: jax.Array, codes: jax.Array, width: jax.Array
 ) -> jax.Array:
-    return jnp.sum((_apply(architecture, variables, "decode", keep_first(codes, width)) - rows) ** 2, axis=-1)
+    return jnp.sum((_apply(network, variables, "decode", keep_first(codes, width)) - rows) ** 2, axis=-1)
 
 
 @partial(jax.jit, static_argnums=0)
-def _gain(architecture: Architecture, variables: Any) -> jax.Array:
-    return _apply(architecture, variables, "gain")
+def _gain(network: Network, variables: Any) -> jax.Array:
+    return _apply(network, variables, "gain")

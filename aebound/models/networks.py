@@ -1,17 +1,31 @@
 """The autoencoders. Codes are centred on 0 and confined to ± the `half_width` stored with the weights."""
 
+from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from aebound.models.architecture import Architecture
-from aebound.models.layers import DecoderBody, EncoderBody
-from aebound.models.lipschitz import decoder_paths, enforced_gain
+from aebound.models.dense_chain import SLOPES
+from aebound.models.layers import DecoderBody, EncoderBody, decoder_kernels
+from aebound.models.lipschitz import Path, enforced_gain
+
+# The layers whose last axis is the latent unit.
+_CODE_LAYERS = ("code", "encoder_skip")
+_SKIP_LAYERS = ("encoder_skip", "decoder_skip")
 
 
-class _BoxedAutoencoder(nn.Module):
+class Network(nn.Module):
+    """An autoencoder, with all that training and `Model` may know about its arrays.
+
+    The `params` collection is trained, and every other is held fixed. Besides `encode` and `decode`, a
+    training step needs only `decayed`, `freeze` and `convolutional`. The other methods serve `Model`.
+    """
+
     architecture: Architecture
 
     def __call__(self, x: jax.Array) -> jax.Array:
@@ -34,10 +48,86 @@ class _BoxedAutoencoder(nn.Module):
         """The factor on the decoder's output that holds it to its Lipschitz constant."""
         if not self.architecture.constrained or self.is_initializing():
             return 1.0
-        return enforced_gain(decoder_paths(self.architecture, self.variables), self.lipschitz)
+        return enforced_gain(self.decoder_paths(self.variables), self.lipschitz)
+
+    @property
+    def convolutional(self) -> bool:
+        return bool(self.architecture.channels)
+
+    @property
+    def linear(self) -> bool:
+        return self.architecture.network == "pca"
+
+    @property
+    def box_is_free(self) -> bool:
+        """Whether the box can be resized with no effect on the rows whose codes it still holds."""
+        return not self.architecture.constrained
+
+    @property
+    def paddable(self) -> bool:
+        """Whether nearby sizes differ only in their units, so that padded they share compiled code."""
+        return True
+
+    @nn.nowrap
+    def decayed(self, params: Any) -> Any:
+        """A mask for weight decay. It spares the skip paths, to pull toward a linear network, not zero."""
+        return jax.tree.map_with_path(
+            lambda path, weight: weight.ndim > 1 and path[0].key not in _SKIP_LAYERS, params
+        )
+
+    @nn.nowrap
+    def freeze(self, updates: Any, units: jax.Array) -> Any:
+        """Zero the updates to the weights that produce the first `units` latent units."""
+        return _in_code_layers(
+            updates, lambda update: jnp.where(jnp.arange(update.shape[-1]) < units, 0, update)
+        )
+
+    @nn.nowrap
+    def feature_unit(self, variables: Any) -> Any:
+        """The typical size of a feature, which frees a loss of the data's units."""
+        return 1.0
+
+    @nn.nowrap
+    def decoder_paths(self, variables: Any) -> list[Path]:
+        """The decoder as a function of the unit box, before its gain. Works on NumPy and traced weights."""
+        raise NotImplementedError
+
+    @nn.nowrap
+    def sides(self, variables: Any) -> Any:
+        """The length of each side of the latent box."""
+        return 2 * variables["constants"]["half_width"]
+
+    @nn.nowrap
+    def with_sides(self, variables: Any, sides: np.ndarray) -> Any:
+        return {**variables, "constants": {**variables["constants"], "half_width": sides / 2}}
+
+    @nn.nowrap
+    def with_units(self, variables: Any, change: Callable[[np.ndarray, int], np.ndarray]) -> Any:
+        """`change` gets each array with an axis of units, and that axis: -1 in the encoder, else 0."""
+        variables = jax.tree.map(np.asarray, variables)
+        params = _in_code_layers(variables["params"], lambda values: change(values, -1))
+        body, constants = params.get("decoder", {}), variables["constants"]
+        for layer in filter(None, (body.get("dense_0", body.get("output")), params.get("decoder_skip"))):
+            layer["kernel"] = change(layer["kernel"], 0)
+        constants["half_width"] = change(constants["half_width"], 0)
+        return {**variables, "params": params}
+
+    @nn.nowrap
+    def ready_to_narrow(self, variables: Any, width: int, gain: float) -> Any:
+        """A copy whose first `width` units do alone what they do now, with the others closed."""
+        params = jax.tree.map(np.array, variables["params"])
+        # Fewer units have a lower bound, so the gain would rise and change the function. The weights take it.
+        for layer in filter(None, (params.get("decoder", {}).get("output"), params.get("decoder_skip"))):
+            layer["kernel"] *= gain
+        return {**variables, "params": params}
+
+    @nn.nowrap
+    def _paths(self, factor: Any, sides: Any, chains: list[list]) -> list[Path]:
+        activation = self.architecture.activation
+        return [Path(factor, [sides[:, None] * first, *rest], activation) for first, *rest in chains]
 
 
-class SigmoidAutoencoder(_BoxedAutoencoder):
+class SigmoidAutoencoder(Network):
     """The lower-bound paper's network: a sigmoid after every layer, the codes and the output included."""
 
     def encode(self, x: jax.Array, noise: tuple[jax.Array, jax.Array] | None = None) -> jax.Array:
@@ -46,8 +136,30 @@ class SigmoidAutoencoder(_BoxedAutoencoder):
     def decode(self, z: jax.Array, training: bool = False) -> jax.Array:
         return nn.sigmoid(self.bias + self.gain() * self.decoder(z + 0.5))
 
+    @property
+    def box_is_free(self) -> bool:
+        return False
 
-class ResidualAutoencoder(_BoxedAutoencoder):
+    @property
+    def paddable(self) -> bool:
+        # The hidden widths follow the size.
+        return False
+
+    @nn.nowrap
+    def decoder_paths(self, variables: Any) -> list[Path]:
+        chain = decoder_kernels(variables["params"]["decoder"])
+        return self._paths(SLOPES["sigmoid"].steepest, self.sides(variables), [chain])
+
+    @nn.nowrap
+    def ready_to_narrow(self, variables: Any, width: int, gain: float) -> Any:
+        variables = super().ready_to_narrow(variables, width, gain)
+        # The decoder reads a closed unit as 0.5.
+        first = variables["params"]["decoder"]["dense_0"]
+        first["bias"] += 0.5 * first["kernel"][width:].sum(axis=0)
+        return variables
+
+
+class ResidualAutoencoder(Network):
     """A linear autoencoder plus a nonlinear correction on each side, so that it can start as PCA.
 
     Codes are in the data's units. The stored scales only keep the layers' inputs near 1, so that one
@@ -75,7 +187,7 @@ class ResidualAutoencoder(_BoxedAutoencoder):
             # Uniform noise regularises as well as Gaussian, and is cheaper to draw.
             scores += deviation * 3**0.5 * jax.random.uniform(key, scores.shape, minval=-1)
         z = self.encoder_skip(scores)
-        if self.architecture.network != "pca":
+        if not self.linear:
             seen = (x - self.mean) / self.feature_scale if self.architecture.channels else scores
             z += self.code(self.encoder(seen))
         return jnp.clip(z * self.code_scale, -self.half_width, self.half_width)
@@ -83,26 +195,30 @@ class ResidualAutoencoder(_BoxedAutoencoder):
     def decode(self, z: jax.Array, training: bool = False) -> jax.Array:
         z = z / self.code_scale
         change = self.decoder_skip(z)
-        if self.architecture.network != "pca":
+        if not self.linear:
             change += self.decoder(z)
         x = self.mean + self.feature_scale * (self.bias + self.gain() * change)
         clipped = jnp.clip(x, self.low, self.high)
         # Passing the gradient through the clip keeps an output that is wrongly at its limit learning.
         return x + jax.lax.stop_gradient(clipped - x) if training else clipped
 
+    @nn.nowrap
+    def feature_unit(self, variables: Any) -> Any:
+        return variables["constants"]["feature_scale"]
 
-def build_network(architecture: Architecture) -> SigmoidAutoencoder | ResidualAutoencoder:
-    return (SigmoidAutoencoder if architecture.network == "sigmoid" else ResidualAutoencoder)(architecture)
+    @nn.nowrap
+    def decoder_paths(self, variables: Any) -> list[Path]:
+        params = variables["params"]
+        hidden = [] if self.linear else [decoder_kernels(params["decoder"])]
+        sides = self.sides(variables) / variables["constants"]["code_scale"]
+        return self._paths(self.feature_unit(variables), sides, [*hidden, [params["decoder_skip"]["kernel"]]])
 
 
-# The layers whose last axis is the latent unit.
-CODE_LAYERS = ("code", "encoder_skip")
+@cache
+def build_network(architecture: Architecture) -> Network:
+    kind = SigmoidAutoencoder if architecture.network == "sigmoid" else ResidualAutoencoder
+    return kind(architecture, parent=None)
 
 
-def freeze_units(updates: dict[str, Any], count: jax.Array) -> dict[str, Any]:
-    """Zero the updates to the weights that produce the first `count` latent units."""
-
-    def mask(update: jax.Array) -> jax.Array:
-        return jnp.where(jnp.arange(update.shape[-1]) < count, 0, update)
-
-    return {name: jax.tree.map(mask, part) if name in CODE_LAYERS else part for name, part in updates.items()}
+def _in_code_layers(params: Any, change: Callable[[Any], Any]) -> Any:
+    return params | {name: jax.tree.map(change, params[name]) for name in _CODE_LAYERS if name in params}

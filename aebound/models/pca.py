@@ -30,7 +30,7 @@ class Pca:
         count, features = rows.shape
         mean = rows.mean(axis=0, dtype=np.float64)
         if min(count, features) > _LARGEST_EXACT:
-            from sklearn.utils.extmath import randomized_svd
+            from sklearn.utils.extmath import randomized_svd  # noqa: PLC0415
 
             _, singular, directions = randomized_svd(rows - mean.astype(rows.dtype), _LEADING, random_state=0)
             scatter, basis = _above_rounding(

@@ -7,6 +7,7 @@ import jax
 import numpy as np
 from flax.traverse_util import flatten_dict, unflatten_dict
 
+from aebound._util.spelling import option
 from aebound.errors import InputError
 from aebound.models.architecture import Architecture
 from aebound.models.model import Model, box_margin
@@ -23,7 +24,7 @@ _PILE_UP = 0.05
 _NEAR = 0.02
 _KEEPS_NO_SHAPE = {
     "sigmoid": "whose box of side 1 leaves no room to keep distances",
-    "pca": "which is linear and so unfolds nothing",
+    "pca": "which is linear and so cannot flatten a curved set",
 }
 
 
@@ -48,7 +49,8 @@ def initial_model(
     if code_radius and architecture.network in _KEEPS_NO_SHAPE:
         raise InputError(
             f"A geometric method cannot use the {architecture.network} network, "
-            f"{_KEEPS_NO_SHAPE[architecture.network]}: use --network dense or conv."
+            f"{_KEEPS_NO_SHAPE[architecture.network]}: use {option('network', 'dense')} or "
+            f"{option('network', 'conv')}."
         )
     # Drawing in NumPy spares a compilation that would take longer than training a small network.
     shapes = jax.eval_shape(lambda: build_network(architecture).init(jax.random.key(0), rows[:1]))
@@ -56,7 +58,8 @@ def initial_model(
     if architecture.network == "sigmoid":
         if rows.min() < 0 or rows.max() > 1:
             raise InputError(
-                "The sigmoid network's outputs lie in [0, 1] and the data does not: use --scale minmax."
+                "The sigmoid network's outputs lie in [0, 1] and the data does not: "
+                f"use {option('scale', 'minmax')}."
             )
         constants: dict[str, Any] = {"half_width": np.full(architecture.latent_dim, 0.5)}
     else:

@@ -2,30 +2,17 @@
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from aebound.methods.vanilla import Vanilla
-from aebound.models import Architecture, Model, initial_model
+from aebound.models import Model
 from aebound.search.folds import Folds, Point
-from aebound.training import (
-    Above,
-    Hook,
-    RowSource,
-    Schedule,
-    Source,
-    StreamSource,
-    Trained,
-    plan_rung,
-    plan_schedules,
-    train,
-    train_together,
-)
-from aebound.training.fit import FitOptions
-from aebound.training.rungs import ladder_top, path_to
+from aebound.training import Hook, Schedule, Trained, train_together
+from aebound.training.fit import FitOptions, Trainer
+from aebound.training.plan import Above, ladder_top, largest_with_shared_layers, plan_rung, rungs
 
 Progress = Callable[[str, float], None]
 
@@ -44,14 +31,12 @@ class Ladder:
         # Under a limit on K, units beyond the data's rank still widen the decoder's reach.
         self.widest = prepared.rows.shape[1] if options.lipschitz else folds.pca.rank
         self.notes: list[str] = []
-        self._sources: list[Source]
-        if prepared.windows is None:
-            whole = RowSource(prepared.rows)
-            self._sources = [whole.subset(training) for training, _ in prepared.folds]
-            self._sources += [whole] * folds.crossed
-        else:
-            self._sources = [StreamSource(prepared.windows)]
-        self._rows = min(map(len, self._sources))
+        data, members = prepared.data, [training for training, _ in prepared.folds]
+        self._trainer = Trainer(
+            options, Vanilla(), prepared.rows, data.feature_shape, data.row_count, prepared.windows, members
+        )
+        # Only the sizes up to this one take their weights from a rung, or hand them on.
+        self._largest_shared = min(self.widest, largest_with_shared_layers(options.network, data.row_count))
         self._points: dict[int, Point] = {}
         # In the free box and with their closed units, as training goes on from them.
         self._models: dict[int, list[Model]] = {}
@@ -67,10 +52,8 @@ class Ladder:
         """Start a progress bar for these sizes, with room for one more."""
         ahead = {rung for size in sizes for rung in self._path(size)} - self._points.keys()
         self._label = f"Training sizes up to {max(sizes)}"
-        self._done, self._expected = (
-            0,
-            sum(self._schedule(size).steps for size in [*ahead, max(ahead, default=1)]),
-        )
+        self._done = 0
+        self._expected = sum(self._schedule(size).steps for size in [*ahead, max(ahead, default=1)])
 
     def release(self, *, but_below: Iterable[int]) -> None:
         """Free the folds' networks, except those that the next sizes below these would start from."""
@@ -83,7 +66,8 @@ class Ladder:
         if path := self._path(size)[:-1]:
             models, point = [_cut(model, size) for model in self._trained(path[-1])], self._points[path[-1]]
         else:
-            models, point = self._untrained(size), Point(size, self.folds.pca_errors(size))
+            models = [self._trainer.untrained(size, rows, pca) for rows, pca in self.folds.fits()]
+            point = Point(size, self.folds.pca_errors(size))
         steps = 0
         # A rung is run again if its own result shows that it was far too short.
         while (schedule := self._schedule(size, self._shown_by(point, size))).steps > 2 * steps:
@@ -95,54 +79,43 @@ class Ladder:
     def _run(self, starts: list[Model], size: int, schedule: Schedule, expected: int) -> list[Model]:
         seed = int(np.random.SeedSequence([self.options.seed, size]).generate_state(1)[0])
 
-        def fit(start: Model, source: Source, hook: Hook) -> Trained:
-            return train(
-                start, Vanilla(), source, schedule, seed=seed, hooks=[hook], checkpoints=self.checkpoints
+        def fit(fold: int, hook: Hook) -> Trained:
+            return self._trainer.fit(
+                starts[fold], schedule, source=fold, seed=seed, hooks=[hook], checkpoints=self.checkpoints
             )
 
         def show(share: float) -> None:
             self.progress(self._label, min(1, (self._done + share * expected) / self._expected))
 
-        runs = [partial(fit, *pair) for pair in zip(starts, self._sources, strict=True)]
+        runs = [partial(fit, fold) for fold in range(len(starts))]
         fitted = train_together(runs, starts[0].architecture, show)
         self._done += expected
         self.notes = list(dict.fromkeys([*self.notes, *(note for each in fitted for note in each.notes)]))
         return [each.model for each in fitted]
 
     def _path(self, size: int) -> list[int]:
-        path = path_to(size, self.widest)
-        if self.options.lipschitz is None:
-            path = [
-                rung for rung in path if self.options.network != "pca" and not self.folds.pca_is_exact(rung)
-            ]
-        # The sigmoid network's hidden widths follow its size, so it has no rung to inherit from.
-        own = self._architecture(size)
-        return [rung for rung in path if replace(self._architecture(rung), latent_dim=size) == own]
-
-    def _architecture(self, size: int) -> Architecture:
-        data = self.folds.prepared.data
-        return self.options.architecture(data.row_count, data.feature_shape, size)
-
-    def _untrained(self, size: int) -> list[Model]:
-        options = self.options
-        start = partial(
-            initial_model, self._architecture(size), seed=options.seed, lipschitz=options.lipschitz
-        )
-        return [start(rows, pca=pca) for rows, pca in self.folds.fits()]
+        """The sizes that one network is trained at, in turn, to end at `size`."""
+        path = [*(rung for rung in rungs(size, self.widest) if size < rung <= self._largest_shared), size]
+        if self.options.lipschitz is not None:
+            return path
+        return [rung for rung in path if self.options.network != "pca" and not self.folds.pca_is_exact(rung)]
 
     def _schedule(self, size: int, above: Above | None = None) -> Schedule:
-        architecture = self._architecture(size)
-        if size <= self.widest and architecture.network in ("dense", "conv") and size <= self._rows:
-            plan = plan_rung(architecture, self._rows, self.widest, above or Above())
-        else:
-            plan = plan_schedules(architecture, self._rows)[-1]
-        return plan.lasting(math.ceil(self.options.effort * plan.steps))
+        trainer = self._trainer
+        if size > min(self._largest_shared, trainer.fewest_rows):
+            return trainer.schedules(size)[-1]
+        # A size between rungs is trained to settle the answer, and there are few, so it may take longer.
+        budget = 1 if size in rungs(size, self.widest) else 2
+        architecture = trainer.architecture(size)
+        return trainer.adapted(
+            plan_rung(architecture, trainer.fewest_rows, self.widest, above or Above(), budget=budget)
+        )
 
     def _shown_by(self, above: Point, size: int) -> Above:
         pca, variance = self.folds.pca, self.folds.pca_curve[0]
         if not above.error or not variance:
             return Above()
-        components = self._architecture(size).components or pca.rank
+        components = self._trainer.architecture(size).components or pca.rank
         residual = above.error / max(1, pca.rank - size) / (pca.variances[:components].sum() / components)
         gain = self.folds.pca_errors(above.size).mean() / above.error
         return Above(float(above.error / variance), math.sqrt(residual), float(gain))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Integral
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -18,17 +19,10 @@ from aebound.methods.penalised import GraphPenalised
 from aebound.methods.vanilla import Vanilla
 from aebound.models import Architecture, Model, in_proportion, initial_model
 from aebound.models.pca import Pca
-from aebound.training import (
-    Hook,
-    RowSource,
-    Schedule,
-    StreamSource,
-    Trained,
-    plan_architecture,
-    plan_schedules,
-    train,
-    train_together,
-)
+from aebound.training.loop import Hook, Trained, train
+from aebound.training.plan import Schedule, plan_architecture, plan_schedules
+from aebound.training.source import RowSource, Source, StreamSource
+from aebound.training.together import train_together
 
 # The length of each trial run that chooses the start and the regularisation.
 _TRIAL_STEPS = 1000
@@ -65,6 +59,62 @@ class FitOptions:
         )
 
 
+class Trainer:
+    """Turns the options into networks, starts, schedules and runs, for one data set and one method.
+
+    Args:
+        row_count: That of the whole data set, held-out rows included.
+        windows: A file to stream in the place of `rows`.
+        folds: The training rows of each fold, as positions in `rows`. Each gets a source and, unless there
+            is exactly one, a last source serves all the rows.
+    """
+
+    def __init__(
+        self,
+        options: FitOptions,
+        method: Method,
+        rows: np.ndarray,
+        feature_shape: tuple[int, ...],
+        row_count: int,
+        windows: Windows | None,
+        folds: Sequence[np.ndarray] = (),
+    ) -> None:
+        self.options, self.method = options, method
+        self.architecture = partial(options.architecture, row_count, feature_shape)
+        self.sources: list[Source]
+        if windows is None:
+            whole = RowSource(rows)
+            self.sources = [*map(whole.subset, folds), *[whole] * (len(folds) != 1)]
+        else:
+            self.sources = [StreamSource(windows)]
+        self.fewest_rows = min(map(len, self.sources))
+
+    def untrained(self, size: int, rows: np.ndarray, pca: Pca | None, code_radius: float = 0.0) -> Model:
+        seed, lipschitz = self.options.seed, self.options.lipschitz
+        return initial_model(
+            self.architecture(size), rows, seed=seed, lipschitz=lipschitz, pca=pca, code_radius=code_radius
+        )
+
+    def schedules(self, size: int) -> list[Schedule]:
+        """Those that suit a run from scratch. The last is the least regularised."""
+        return [self.adapted(plan) for plan in plan_schedules(self.architecture(size), self.fewest_rows)]
+
+    def adapted(self, plan: Schedule) -> Schedule:
+        """The plan as the method wants it, for as long as the options ask."""
+        method, rows, epochs = self.method, self.fewest_rows, self.options.epochs
+        batch_size = min(rows, method.batch_size(rows, plan.batch_size))
+        plan = replace(plan, batch_size=batch_size, learning_rate=method.learning_rate(plan.learning_rate))
+        if epochs is None:
+            return plan.lasting(math.ceil(self.options.effort * method.steps(rows, plan.steps)))
+        return plan.lasting(math.ceil(epochs * rows / batch_size))
+
+    def fit(
+        self, start: Model, schedule: Schedule, *, source: int = -1, method: Method | None = None, **more: Any
+    ) -> Trained:
+        """One run of `train`, on one of the sources. `more` holds its other arguments."""
+        return train(start, method or self.method, self.sources[source], schedule, **more)
+
+
 def fit_model(
     rows: np.ndarray,
     validation: np.ndarray,
@@ -89,51 +139,46 @@ def fit_model(
     if windows is not None and isinstance(method, GraphPenalised):
         notes = (f"{method.name} needs all its rows at once, so it trained on {len(rows):,} sampled rows.",)
         windows = None
-    source = RowSource(rows) if windows is None else StreamSource(windows)
-    architecture = options.architecture(row_count or len(rows) + len(validation), feature_shape, latent_dim)
+    trainer = Trainer(options, method, rows, feature_shape, row_count or len(rows) + len(validation), windows)
+    architecture = trainer.architecture(latent_dim)
     prepared = method.prepare(rows, latent_dim, options.seed)
     if pca is None and options.network != "sigmoid":
         pca = Pca.fit(rows)
-    untrained = partial(initial_model, rows=rows, seed=options.seed, lipschitz=options.lipschitz, pca=pca)
-    start = untrained(architecture, code_radius=prepared.code_radius)
+    start = trainer.untrained(latent_dim, rows, pca, prepared.code_radius)
     if options.network == "pca" and options.lipschitz is None:
         return Trained(start.tightened(rows), None, 0.0)
 
-    run = partial(train, source=source, seed=options.seed, validation=validation)
+    run = partial(trainer.fit, seed=options.seed, validation=validation)
     # A trial can equal the final run, whose hooks would never fire if it found the trial's checkpoint.
     trial = partial(run, checkpoints=checkpoints and checkpoints / "trials")
-    schedules = [
-        _adapt(plan, method, len(source), options) for plan in plan_schedules(architecture, len(source))
-    ]
+    schedules = trainer.schedules(latent_dim)
+    schedule = schedules[-1]
 
-    def unfolded() -> Model:
-        wider = untrained(replace(architecture, latent_dim=latent_dim + 1)).padded
+    def from_wider() -> Model:
+        wider = trainer.untrained(latent_dim + 1, rows, pca).padded
         inputs = Ordered().prepare(rows, wider.latent_dim, options.seed)
         weights = np.pad(Ordered().weights(latent_dim + 1), (0, wider.latent_dim - latent_dim - 1))
         inputs = replace(inputs, context=inputs.context._replace(weights=weights))
-        ordered = trial(wider, Ordered(), schedule=_shortened(schedules[-1]), prepared=inputs)
+        ordered = trial(wider, _shortened(schedules[-1]), method=Ordered(), prepared=inputs)
         return ordered.model.narrowed(latent_dim)
 
     def score(begin: Callable[[], Model], plan: Schedule, hook: Hook) -> tuple[float, Model, Schedule]:
         model = begin()
-        tried = trial(model, method, schedule=_shortened(plan), prepared=prepared, hooks=[hook])
+        tried = trial(model, _shortened(plan), prepared=prepared, hooks=[hook])
         return float(tried.model.row_errors(validation).mean()), model, plan
 
-    trials = [
-        partial(score, lambda: start, plan) for plan in (schedules[-1:] if method.geometric else schedules)
-    ]
-    if type(method) is Vanilla and _may_start_folded(architecture):
-        trials.append(partial(score, unfolded, schedules[-1]))
-    schedule = schedules[-1]
+    trials = [partial(score, lambda: start, plan) for plan in ([schedule] if method.geometric else schedules)]
+    if type(method) is Vanilla and _pca_may_mislead(architecture):
+        trials.append(partial(score, from_wider, schedule))
     if len(trials) > 1:
         _, start, schedule = min(train_together(trials, architecture), key=lambda scored: scored[0])
-    trained = run(start, method, schedule=schedule, prepared=prepared, hooks=hooks, checkpoints=checkpoints)
+    trained = run(start, schedule, prepared=prepared, hooks=hooks, checkpoints=checkpoints)
     # A geometric method has already set the codes' distances.
     model = trained.model if method.geometric else in_proportion(trained.model, rows)
     return replace(trained, model=model.tightened(rows), notes=notes + prepared.notes + trained.notes)
 
 
-def _may_start_folded(architecture: Architecture) -> bool:
+def _pca_may_mislead(architecture: Architecture) -> bool:
     """A few components of a few columns can lay distant rows on each other, and training then stays there.
 
     An ordered run with one unit more keeps those rows apart while its first units find their way round.
@@ -145,11 +190,3 @@ def _may_start_folded(architecture: Architecture) -> bool:
 
 def _shortened(schedule: Schedule) -> Schedule:
     return schedule.lasting(min(schedule.steps, _TRIAL_STEPS))
-
-
-def _adapt(plan: Schedule, method: Method, rows: int, options: FitOptions) -> Schedule:
-    plan = replace(plan, batch_size=min(rows, method.batch_size(rows, plan.batch_size)))
-    plan = replace(plan, learning_rate=method.learning_rate(plan.learning_rate))
-    if options.epochs is None:
-        return plan.lasting(math.ceil(options.effort * method.steps(rows, plan.steps)))
-    return plan.lasting(math.ceil(options.epochs * rows / plan.batch_size))

@@ -9,13 +9,14 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from aebound._util.spelling import option
 from aebound.data.stream.hosts import is_writing_host
 from aebound.errors import TrainingError
 from aebound.methods import Method, Prepared, Stage
 from aebound.models import Model
 from aebound.training.checkpoints import Checkpoint
 from aebound.training.devices import Devices
-from aebound.training.schedule import Schedule
+from aebound.training.plan import Schedule
 from aebound.training.source import Source
 from aebound.training.step import Settings, Weights, optimiser, run_steps, steps_per_call, validation_errors
 
@@ -61,6 +62,10 @@ class _State(NamedTuple):
     plateau_error: Any = math.inf
     stale_checks: Any = 0
 
+    def next_stage(self) -> _State:
+        """It starts from the best weights of this one."""
+        return _State(self.best, self.moments, self.best, self.step, self.stage + 1, best_step=self.best_step)
+
 
 def train(
     model: Model,
@@ -96,7 +101,7 @@ def train(
             return replace(trained, notes=(note,) if attempt else ())
     raise TrainingError(
         f"Training diverged, even at a learning rate of {slowed.learning_rate:.2g}. "
-        "Check the data for extreme values, or try another --scale."
+        f"Check the data for extreme values, or try another {option('scale')}."
     )
 
 
@@ -119,14 +124,16 @@ class _Run:
         stages = self.method.stages(self.prepared.context, self.model.latent_dim)
         self.stages = [stage._replace(context=self.devices.put(stage.context)) for stage in stages]
         self.stage_length = math.ceil(self.schedule.steps / len(stages))
-        self.constants = self.devices.put(self.model.variables["constants"])
+        fixed = dict(self.model.variables)
+        self.start = Weights(fixed.pop("params"), self.prepared.extra)
+        self.fixed = self.devices.put(fixed)
         blocks = () if self.validation is None else self.model.blocks(self.validation)
         self.validation_blocks = self.devices.put(list(blocks))
         self._served: tuple[Any, Any] = (None, None)
 
     def finish(self, folder: Path | None) -> Trained | None:
         """None if training diverges."""
-        state, checkpoint = self._start(), None
+        state, checkpoint = self._first_state(), None
         if folder is not None:
             checkpoint = Checkpoint(folder, self._identity(), state.weights)
             state = checkpoint.restore(state)
@@ -147,30 +154,22 @@ class _Run:
             state = self._record(state, error)
             self._report(state, loss, error)
             if state.position == self.stage_length or state.stale_checks == self.schedule.patience:
-                state = _State(
-                    state.best,
-                    state.moments,
-                    state.best,
-                    state.step,
-                    state.stage + 1,
-                    0,
-                    best_step=state.best_step,
-                )
+                state = state.next_stage()
             if checkpoint is not None:
                 checkpoint.save(state, now=state.stage == len(self.stages))
         best = jax.device_get(state.best)
         return Trained(self._with(best), best.extra, float(state.best_step) / self.schedule.steps)
 
-    def _start(self) -> _State:
-        weights = Weights(self.model.variables["params"], self.prepared.extra)
+    def _first_state(self) -> _State:
         # Shapes only: building the zeros in JAX would compile once for each of them.
-        shapes = jax.eval_shape(optimiser(self.schedule.betas).init, weights)
-        return _State(weights, jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes), weights)
+        shapes = jax.eval_shape(optimiser(self.schedule.betas).init, self.start)
+        moments = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
+        return _State(self.start, moments, self.start)
 
     def _identity(self) -> tuple:
         recipe = (self.model.architecture, self.method, self.schedule, self.seed, jax.__version__)
         data = (self.source.identity, self.validation)
-        return recipe, data, self.constants, self.stages
+        return recipe, data, self.fixed, self.stages
 
     def _advance(self, state: _State, stage: Stage, count: int) -> tuple[_State, float]:
         schedule, weights, moments = self.schedule, state.weights, state.moments
@@ -181,7 +180,7 @@ class _Run:
             np.uint32(self.seed),
         )
         step, position = int(state.step), int(state.position)
-        most = steps_per_call(self.model.architecture)
+        most = steps_per_call(self.model.network)
         losses: list[jax.Array] = []
         lengths: list[int] = []
         while (done := sum(lengths)) < count:
@@ -191,12 +190,12 @@ class _Run:
             rows, batches = self._chunk(step + done, min(most, count - done))
             length = len(batches)
             weights, moments, loss = run_steps(
-                self.model.architecture,
+                self.model.network,
                 self.method,
                 schedule.betas,
                 weights,
                 moments,
-                self.constants,
+                self.fixed,
                 stage.context,
                 settings,
                 rows,
@@ -219,9 +218,9 @@ class _Run:
     def _validate(self, weights: Weights, stage: Stage) -> float | None:
         if self.validation is None:
             return None
-        fixed = (self.model.architecture, self.method, weights, self.constants, stage.context)
+        same = (self.model.network, self.method, weights, self.fixed, stage.context)
         errors = [
-            validation_errors(*fixed, rows, np.uint32(number), devices=self.devices)
+            validation_errors(*same, rows, np.uint32(number), devices=self.devices)
             for number, rows in enumerate(self.validation_blocks)
         ]
         return float(np.concatenate(errors)[: len(self.validation)].mean(dtype=np.float64))
@@ -232,7 +231,7 @@ class _Run:
         if error < state.best_error or not self.schedule.keep_best:
             state = state._replace(best=state.weights, best_error=error, best_step=state.step)
         # The plateau leaves out the starting weights: a good start is often lost, then beaten late.
-        if error < state.plateau_error * (1 - self.schedule.min_gain):
+        if error < state.plateau_error:
             return state._replace(plateau_error=error, stale_checks=0)
         return state._replace(stale_checks=state.stale_checks + 1)
 
@@ -246,5 +245,5 @@ class _Run:
             hook(check)
 
     def _with(self, weights: Weights) -> Model:
-        model = replace(self.model, variables={**self.model.variables, "params": weights.network})
+        model = replace(self.model, variables={**self.model.variables, "params": weights.params})
         return model.first_units(self.latent_dim)

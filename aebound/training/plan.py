@@ -1,15 +1,14 @@
-"""The network and the schedule that suit a data set, so that users need choose neither."""
+"""The network, the schedule and the ladder of sizes that suit a data set, so that users need choose none."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
+from aebound._util.spelling import option
 from aebound.errors import InputError
 from aebound.models import NETWORKS, Architecture, sigmoid_architecture
-from aebound.training.rungs import ladder_top, rungs
-from aebound.training.schedule import Schedule
 
 _CHECKS = 20
 _FEW_ROWS = 10_000
@@ -18,6 +17,46 @@ _FEW_UNITS = 8
 # A whole ladder is as long as this many single trainings, up to a limit where steps are costly.
 _LADDER_TRAININGS = 3
 _MOST_LADDER_STEPS = 10_500
+_FIRST_TOP = 64
+_GROWTH = 8
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """
+    Attributes:
+        steps: The most optimiser steps, shared equally between a method's stages.
+        steps_per_check: Steps between two looks at the validation rows, and between calls of the hooks.
+        anneal: Warm the learning rate up, then lower it to 0. Otherwise it is constant.
+        noise: Denoising, as a share of a typical principal component's deviation.
+        patience: Stop a stage after this many checks with no gain.
+        keep_best: Return the weights that did best on the validation rows, not the last.
+        betas: Adam's β₁ and β₂.
+    """
+
+    steps: int
+    batch_size: int
+    learning_rate: float
+    steps_per_check: int
+    anneal: bool = True
+    weight_decay: float = 0.0
+    noise: float = 0.0
+    patience: int | None = None
+    keep_best: bool = True
+    betas: tuple[float, float] = (0.9, 0.99)
+
+    def lasting(self, steps: int) -> Schedule:
+        """The same schedule, stretched to another length with as many checks."""
+        return replace(
+            self, steps=steps, steps_per_check=math.ceil(steps * self.steps_per_check / self.steps)
+        )
+
+    def rates(self, positions: np.ndarray, length: int) -> np.ndarray:
+        """The learning rate at these steps of a stage that has `length` of them."""
+        warming = (positions + 1) / min(100, 1 + length / 10)
+        cooling = (1 - positions / length) / 0.8
+        share = np.clip(np.minimum(warming, cooling), 0, 1) if self.anneal else np.ones(len(positions))
+        return (self.learning_rate * share).astype(np.float32)
 
 
 def plan_architecture(
@@ -48,7 +87,9 @@ def plan_architecture(
     channels: tuple[int, ...] = ()
     if network == "conv":
         if len(feature_shape) not in (2, 3) or min(feature_shape[:2]) < 4:
-            raise InputError("--network conv needs images of at least 4 by 4 pixels, with any channels last.")
+            raise InputError(
+                f"{option('network', 'conv')} needs images of at least 4 by 4 pixels, with any channels last."
+            )
         channels = (16, 32, 32, 64, 64)[: max(1, round(math.log2(min(feature_shape[:2]) / 4)))]
         encoder = decoder = (width,)
     return Architecture(
@@ -71,7 +112,7 @@ def plan_schedules(architecture: Architecture, rows: int) -> list[Schedule]:
     Noisy data wants the strong regularisation of the first; a clean manifold wants the weak of the second.
     """
     batch_size = min(rows, int(np.clip(2 ** round(math.log2(rows / 16)), 64, 256)))
-    # With few columns a step costs next to nothing, and unfolding a curved set takes many.
+    # With few columns a step costs next to nothing, and flattening a curved set takes many.
     least_steps = 3000 if architecture.input_dim <= _FEW_COLUMNS else 800
     steps = math.ceil(np.clip(50 * math.sqrt(rows), least_steps, 12_000))
     if architecture.input_dim > 10 * rows:
@@ -95,6 +136,28 @@ def plan_schedules(architecture: Architecture, rows: int) -> list[Schedule]:
     return [replace(schedule, weight_decay=decay, noise=0.2), replace(schedule, weight_decay=decay / 10)]
 
 
+def ladder_top(size: int) -> int:
+    """The top of the ladder that serves `size`, on data that is wide enough: 64, 512, 4096 and so on."""
+    top = _FIRST_TOP
+    while top < size:
+        top *= _GROWTH
+    return top
+
+
+def rungs(size: int, widest: int) -> list[int]:
+    """The rungs of the ladder that serves `size`, from the top down: two to each halving."""
+    top = ladder_top(size)
+    below = 0 if top == _FIRST_TOP else top // _GROWTH
+    every = {min(widest, round(2 ** (half / 2))) for half in range(2 * top.bit_length() - 1)}
+    return sorted((rung for rung in every if rung > below), reverse=True)
+
+
+def largest_with_shared_layers(network: str, rows: int) -> int:
+    """Up to this size, `plan_architecture` gives the rungs of a ladder networks that differ only in units."""
+    # The other networks' layers follow the size, as do the components once it passes the number of rows.
+    return rows if network in ("dense", "conv") else 0
+
+
 class Above(NamedTuple):
     """What the held-out rows showed on the rung above, or for PCA at the top.
 
@@ -109,19 +172,20 @@ class Above(NamedTuple):
     gain: float = 1.0
 
 
-def plan_rung(architecture: Architecture, rows: int, widest: int, above: Above) -> Schedule:
-    """The run that takes a ladder to the architecture's size, on data whose largest rung is `widest`."""
+def plan_rung(architecture: Architecture, rows: int, widest: int, above: Above, *, budget: int) -> Schedule:
+    """The run that takes a ladder to the architecture's size, on data whose largest rung is `widest`.
+
+    `budget` multiplies the limit on steps that holds where they are costly.
+    """
 
     def weight(size: int) -> float:
-        # The last unit has the most to fold into it.
+        # The last unit has the most to take over from the others.
         return max(1, math.sqrt(2 / size))
 
     alone = plan_schedules(architecture, rows)[-1]
     total = _LADDER_TRAININGS * alone.steps
     if architecture.input_dim > _FEW_COLUMNS:
-        # A size between rungs is trained to settle the answer, and there are few, so it is held less tightly.
-        between = architecture.latent_dim not in rungs(architecture.latent_dim, widest)
-        total = min(total, _MOST_LADDER_STEPS * (1 + between))
+        total = min(total, budget * _MOST_LADDER_STEPS)
     share = weight(architecture.latent_dim) / sum(map(weight, rungs(1, widest)))
     # Far below PCA's error, what is left is the optimiser's imprecision, which only a longer run removes.
     steps = min(alone.steps, math.ceil(share * total * max(1, above.gain / 5)))
@@ -134,6 +198,6 @@ def plan_rung(architecture: Architecture, rows: int, widest: int, above: Above) 
     decay = 0.6 * math.sqrt(min(above.lost / 0.1, 0.1 / max(0.1, above.lost)))
     noise = above.residual * min(1, 3000 / rows) ** 2 if rows < _FEW_ROWS else 0.0
     if architecture.latent_dim <= _FEW_UNITS:
-        # A strongly curved set has to fold into few units, and more noise finds better folds.
+        # Few units can wind through a strongly curved set in many ways, and more noise finds better ones.
         noise *= min(2, max(1, above.gain / 2.5))
     return replace(rung, weight_decay=decay * min(1, 25 * widest / rows), noise=noise)

@@ -9,14 +9,14 @@ import optax
 from jax.typing import ArrayLike
 
 from aebound.methods import Batch, Method, Net
-from aebound.models import Architecture, freeze_units
+from aebound.models import Network
 from aebound.training.devices import ONE_DEVICE, Devices
 
 
 class Weights(NamedTuple):
     """All that is trained: the network's parameters and the method's own."""
 
-    network: Any
+    params: Any
     extra: Any
 
 
@@ -34,20 +34,20 @@ def optimiser(betas: tuple[float, float]) -> optax.GradientTransformation:
     return optax.scale_by_adam(*betas, eps=1e-16)
 
 
-def steps_per_call(architecture: Architecture) -> int:
+def steps_per_call(network: Network) -> int:
     """The length of `batches` in `run_steps`. A fixed one lets runs of any length share the compilation."""
     # Inside a loop, XLA leaves a convolution's gradient to a CPU kernel that is over ten times slower.
-    return 1 if architecture.channels and jax.default_backend() == "cpu" else 256
+    return 1 if network.convolutional and jax.default_backend() == "cpu" else 256
 
 
 @partial(jax.jit, static_argnums=(0, 1, 2), static_argnames="devices")
 def run_steps(
-    architecture: Architecture,
+    network: Network,
     method: Method,
     betas: tuple[float, float],
     weights: Weights,
     moments: Any,
-    constants: Any,
+    fixed: Any,
     context: Any,
     settings: Settings,
     rows: jax.Array,
@@ -59,13 +59,12 @@ def run_steps(
 ) -> tuple[Weights, Any, jax.Array]:
     """Take `count` steps; step i uses the row numbers `batches[i]` and the learning rate `rates[i]`.
 
-    Returns the new weights and optimiser state, and the mean loss.
+    `fixed` holds the network's collections other than `params`. Returns the new weights and optimiser state,
+    and the mean loss.
     """
 
     def loss(weights: Weights, index: jax.Array, key: jax.Array) -> jax.Array:
-        net = Net(
-            architecture, {"params": weights.network, "constants": constants}, weights.extra, settings.noise
-        )
+        net = Net(network, {**fixed, "params": weights.params}, weights.extra, settings.noise)
         return method.loss(net, Batch(devices.split(rows[devices.split(index)]), index, context), key)
 
     def step(position: ArrayLike, carry: tuple[Weights, Any, jax.Array]) -> tuple[Weights, Any, jax.Array]:
@@ -73,11 +72,12 @@ def run_steps(
         key = jax.random.fold_in(jax.random.key(settings.seed), moments.count)
         value, gradients = jax.value_and_grad(loss)(weights, batches[position], key)
         direction, moments = optimiser(betas).update(devices.whole(gradients), moments)
-        decayed = _decay_hidden_kernels(direction.network, weights.network, settings.weight_decay)
+        decay = optax.add_decayed_weights(settings.weight_decay, mask=network.decayed)
+        decayed, _ = decay.update(direction.params, decay.init(weights.params), weights.params)
         # Masking the update, not the gradient: Adam's momentum would outlive a zeroed gradient.
-        direction = direction._replace(network=freeze_units(decayed, settings.frozen_units))
+        direction = direction._replace(params=network.freeze(decayed, settings.frozen_units))
         weights = jax.tree.map(lambda weight, change: weight - rates[position] * change, weights, direction)
-        return weights._replace(network=method.project(weights.network)), moments, total + value
+        return weights._replace(params=method.project(weights.params)), moments, total + value
 
     start = (weights, moments, jnp.zeros((), jnp.float32))
     weights, moments, total = (
@@ -86,26 +86,17 @@ def run_steps(
     return devices.whole((weights, moments, total / count))
 
 
-def _decay_hidden_kernels(direction: Any, params: Any, strength: jax.Array) -> Any:
-    """Decay spares the skip paths, so it pulls the network toward a linear one, not toward zero."""
-
-    def decayed(path: tuple, change: jax.Array, weight: jax.Array) -> jax.Array:
-        return change + strength * weight if weight.ndim > 1 and "skip" not in path[0].key else change
-
-    return jax.tree.map_with_path(decayed, direction, params)
-
-
 @partial(jax.jit, static_argnums=(0, 1), static_argnames="devices")
 def validation_errors(
-    architecture: Architecture,
+    network: Network,
     method: Method,
     weights: Weights,
-    constants: Any,
+    fixed: Any,
     context: Any,
     rows: jax.Array,
     block: jax.Array,
     *,
     devices: Devices = ONE_DEVICE,
 ) -> jax.Array:
-    net = Net(architecture, {"params": weights.network, "constants": constants}, weights.extra)
+    net = Net(network, {**fixed, "params": weights.params}, weights.extra)
     return devices.whole(method.validation_errors(net, devices.split(rows), context, jax.random.key(block)))

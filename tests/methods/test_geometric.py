@@ -20,11 +20,9 @@ WITH_COPIES = np.tile(DISTINCT, (2, 1))
 
 
 @partial(jax.jit, static_argnums=(0, 1))
-def differentiate(method, architecture, variables, extra, batch):
+def differentiate(method, network, variables, extra, batch):
     def loss(params, extra):
-        return method.loss(
-            Net(architecture, {**variables, "params": params}, extra), batch, jax.random.key(0)
-        )
+        return method.loss(Net(network, {**variables, "params": params}, extra), batch, jax.random.key(0))
 
     return jax.value_and_grad(loss, argnums=(0, 1))(variables["params"], extra)
 
@@ -37,7 +35,7 @@ def first_loss(method, rows, latent_dim, order=slice(None), alter=lambda params:
     model = initial_model(architecture, rows, seed=0, code_radius=prepared.code_radius)
     alter(model.variables["params"])
     batch = Batch(rows[order], np.arange(len(rows))[order], prepared.context)
-    value, gradients = differentiate(method, architecture, model.variables, prepared.extra, batch)
+    value, gradients = differentiate(method, model.network, model.variables, prepared.extra, batch)
     assert all(np.isfinite(leaf).all() for leaf in jax.tree.leaves((value, gradients)))
     return float(value)
 
@@ -78,7 +76,7 @@ def test_loss_of_a_rotation(name, expected):
 @pytest.mark.parametrize("network", ["sigmoid", "pca"])
 @pytest.mark.parametrize("name", ["blae", "cae"])
 def test_networks_that_cannot_keep_a_shape_are_refused(name, network):
-    with pytest.raises(InputError, match=f"cannot use the {network} network.*dense or conv"):
+    with pytest.raises(InputError, match=f"cannot use the {network} network.*'dense' or network='conv'"):
         Autoencoder(2, name, network=network).fit(swiss_roll(50).values)
 
 
@@ -133,7 +131,8 @@ def test_the_box_has_room_for_an_isometry():
         ("gae", {"weight": -1}, "weight must be a number of at least 0"),
         ("tae", {"weight": "high"}, "weight must be a number"),
         ("cae", {"weight": np.inf}, "weight must be a number"),
-        ("spae", {"neighbours": 2.5}, "positive integer"),
+        ("spae", {"neighbours": 2.5}, "whole number"),
+        ("spae", {"neighbours": 0}, "whole number of at least 1"),
         ("blae", {"kappa": 0.5}, "at least 1"),
         ("blae", {"epsilon": 0}, "epsilon"),
         ("blae", {"form": "other"}, "singular, gram"),
@@ -145,7 +144,7 @@ def test_bad_options_are_named(name, options, message):
         make_method(name, options)
 
 
-def test_blae_unrolls_the_swiss_roll_within_its_certified_box():
+def test_blae_unrolls_the_swiss_roll_within_its_box():
     test = swiss_roll(1000, seed=1)
     fitted = Autoencoder(2, "blae", "none").fit(swiss_roll(1500).values)
     codes = fitted.transform(test.values)

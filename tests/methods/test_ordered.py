@@ -28,7 +28,7 @@ def test_a_batch_holds_the_widths_in_proportion_and_the_last_unit_opens():
 def test_the_linear_loss_is_the_mean_error_over_widths(sampled, tolerance):
     model, method = start(3), Ordered("linear", sampled=sampled)
     batch = Batch(TRAINING, np.arange(200), method.prepare(TRAINING, 3, 0).context)
-    loss = jax.vmap(lambda key: method.loss(Net(model.architecture, model.variables), batch, key))
+    loss = jax.vmap(lambda key: method.loss(Net(model.network, model.variables), batch, key))
     losses = jax.jit(loss)(jax.random.split(jax.random.key(0), 20))
     assert losses.mean() == pytest.approx(model.errors_by_width(TRAINING, range(4)).mean(), rel=tolerance)
 

@@ -19,7 +19,7 @@ from aebound.methods.gae import volume_penalty
 from aebound.methods.ggae import graph_distortion_penalty
 from aebound.methods.irae import relaxed_distortion_penalty
 from aebound.methods.jacobians import jacobian_sample, pullback_metrics
-from aebound.methods.pairs import pairwise_distances
+from aebound.methods.penalised import pairwise_distances
 from aebound.methods.spae import log_ratio_penalty
 from aebound.methods.tae import spanning_tree, topological_penalty
 

@@ -33,7 +33,7 @@ def test_reconstruction_never_trains_the_encoder():
     model.variables["params"]["head"][-1]["kernel"][:] = 0  # Now the task sends the encoder no gradient.
 
     def loss(params):
-        net = Net(model.architecture, model.variables | {"params": params})
+        net = Net(model.network, model.variables | {"params": params})
         return method.loss(net, Batch(ROWS, np.arange(64), prepared.context), jax.random.key(0))
 
     gradients = jax.device_get(jax.jit(jax.grad(loss))(model.variables["params"]))

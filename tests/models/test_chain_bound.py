@@ -21,7 +21,7 @@ def bound(matrices, activations, method="tightest"):
     return lipschitz_bound(matrices, activations, layout="out_in", method=method)
 
 
-def test_the_three_published_certificates_follow_their_formulas():
+def test_the_three_published_bounds_follow_their_formulas():
     matrices, activations, slopes = chain(3, 8, 6, 5), ["relu", "sigmoid", "sigmoid"], 1 / 16
     eclipse, metric = slopes, np.eye(3)
     for matrix in matrices:
@@ -44,7 +44,7 @@ def test_listed_slopes_hold_the_activations_derivative_closely(name):
     assert high - 0.011 <= slopes.max() <= high + 1e-6
 
 
-def test_rescaling_relu_units_changes_neither_the_network_nor_the_balanced_certificate():
+def test_rescaling_relu_units_changes_neither_the_network_nor_the_balanced_bound():
     first, second = chain(4, 12, 6)
     scales = np.logspace(-2, 2, 12)
     rescaled = [scales[:, None] * first, second / scales]

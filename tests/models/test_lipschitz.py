@@ -58,13 +58,13 @@ def slope_at_centre(model):
     # A convolution falls short at the image's border, and the sigmoid's output once its gain is applied.
     [("dense", "silu", 0.999), ("sigmoid", "sigmoid", 0.99), ("conv", "relu", 0.85)],
 )
-def test_aligned_weights_nearly_attain_the_certified_and_the_enforced_constant(
+def test_aligned_weights_nearly_attain_the_proved_and_the_enforced_constant(
     network, activation, share, limit
 ):
     model = aligned(network, activation, limit)
-    slope, certified = slope_at_centre(model), model.lipschitz()
-    assert share * (limit or certified) < slope <= certified * (1 + 1e-5)
-    assert limit is None or certified <= limit
+    slope, proved = slope_at_centre(model), model.lipschitz()
+    assert share * (limit or proved) < slope <= proved * (1 + 1e-5)
+    assert limit is None or proved <= limit
 
 
 def test_a_convolutions_bounds_are_above_the_norm_of_its_matrix():

@@ -49,12 +49,12 @@ def test_the_box_holds_for_any_input(network):
 
 
 @pytest.mark.parametrize("network", ["dense", "conv", "sigmoid", "pca"])
-def test_the_certificate_is_above_every_slope_and_not_vacuous(network):
+def test_the_bound_is_above_every_slope_and_not_vacuous(network):
     model = shaken(network)
     assert steepest_slope(model) <= model.lipschitz() * (1 + 1e-5) <= 100 * steepest_slope(model)
 
 
-def test_the_certificate_is_exact_for_a_linear_decoder():
+def test_the_bound_is_exact_for_a_linear_decoder():
     model = start("dense").tightened(ROWS)
     assert model.lipschitz() == pytest.approx(model.sides.max(), rel=1e-5)
 
@@ -74,7 +74,7 @@ def test_a_limit_holds_for_any_weights(network):
 @pytest.mark.parametrize(
     ("network", "limit"), [("dense", None), ("dense", 0.2), ("sigmoid", None), ("sigmoid", 0.2)]
 )
-def test_narrowing_keeps_the_function_and_its_certificate(network, limit):
+def test_narrowing_keeps_the_function_and_its_bound(network, limit):
     model = shaken(network, limit)
     narrow = model.narrowed(2)
     assert narrow.decode(narrow.encode(ROWS)) == pytest.approx(
@@ -117,7 +117,7 @@ def test_outputs_are_clipped_only_where_values_pile_up():
 
 
 def test_the_sigmoid_network_refuses_data_that_it_cannot_reach():
-    with pytest.raises(InputError, match="--scale minmax"):
+    with pytest.raises(InputError, match="scale='minmax'"):
         start("sigmoid", rows=ROWS - 1)
 
 

@@ -25,10 +25,10 @@ def step_arguments(method, network="dense", lipschitz=None):
     params = jax.tree.map(lambda w: w + rng.normal(0, 0.05, w.shape).astype("f"), model.variables["params"])
     weights = Weights(params, prepared.extra)
     shapes = jax.eval_shape(optimiser(BETAS).init, weights)
-    return (shape, method, BETAS), (
+    return (model.network, method, BETAS), (
         weights,
         jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes),
-        model.variables["constants"],
+        {"constants": model.variables["constants"]},
         method.stages(prepared.context, 2)[0].context,
         Settings(np.float32(0.1), np.float32(0.2), np.int32(0), np.uint32(0)),
         ROWS,

@@ -1,15 +1,18 @@
 from dataclasses import dataclass, replace
 
+import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from flax.traverse_util import flatten_dict
 
 from aebound.errors import TrainingError
+from aebound.methods import Method, squared_errors
 from aebound.methods.vanilla import Vanilla
 from aebound.models import initial_model
 from aebound.training import RowSource, checkpoints, loop, train
-from aebound.training.step import run_steps, steps_per_call
+from aebound.training.step import Settings, Weights, optimiser, run_steps, steps_per_call
 from tests.training.problem import SCHEDULE, TRAINING, VALIDATION, fit, same, start
 from tests.training.steps import step_arguments
 
@@ -114,13 +117,59 @@ def test_single_steps_train_as_a_loop_of_them_does(monkeypatch):
     brief = replace(SCHEDULE.lasting(30), keep_best=False, steps_per_check=10)
     model = fit(Vanilla(), brief).model
     looped = fit(Vanilla(), brief, model).model.row_errors(VALIDATION)
-    monkeypatch.setattr(loop, "steps_per_call", lambda architecture: 1)
+    monkeypatch.setattr(loop, "steps_per_call", lambda network: 1)
     assert fit(Vanilla(), brief, model).model.row_errors(VALIDATION) == pytest.approx(looped, rel=0.002)
 
 
 def test_convolutions_stay_out_of_loops_on_a_cpu():
-    (architecture, *static), (*arrays, batches, rates, count) = step_arguments(Vanilla(), "conv")
-    most = steps_per_call(architecture)
-    code = run_steps.trace(architecture, *static, *arrays, np.resize(batches, (most, 8)), rates, count).jaxpr
+    (network, *static), (*arrays, batches, rates, count) = step_arguments(Vanilla(), "conv")
+    most = steps_per_call(network)
+    code = run_steps.trace(network, *static, *arrays, np.resize(batches, (most, 8)), rates, count).jaxpr
     outermost = {equation.primitive.name for equation in code.eqns}
     assert ("conv_general_dilated" in outermost) == (jax.default_backend() == "cpu")
+
+
+class Stranger(nn.Module):
+    """It shares no array's name and no fixed collection with our networks."""
+
+    def setup(self):
+        self.arrays = [self.param(name, nn.initializers.ones, (4,)) for name in ("free", "decayed", "frozen")]
+        self.factor = self.variable("given", "factor", jnp.zeros, ()).value
+
+    def encode(self, x, noise):
+        return x
+
+    def decode(self, z, training):
+        return self.factor * sum(self.arrays) * z
+
+    @nn.nowrap
+    def decayed(self, params):
+        return {name: name != "free" for name in params}
+
+    @nn.nowrap
+    def freeze(self, updates, units):
+        return updates | {"frozen": 0 * updates["frozen"]}
+
+
+@dataclass(frozen=True)
+class Plain(Method):
+    def loss(self, net, batch, key):
+        return squared_errors(batch.x, net.decode(net.encode(batch.x))).mean()
+
+
+def test_the_network_says_what_a_step_decays_and_freezes():
+    weights = Weights(dict.fromkeys(("free", "decayed", "frozen"), np.ones(4, "f")), None)
+    # With a factor of 0 there is no gradient, so only decay moves a weight.
+    fixed, settings = {"given": {"factor": np.float32(0)}}, Settings(0.5, None, 0, 0)
+    state = (weights, optimiser(SCHEDULE.betas).init(weights), fixed, None, settings)
+    steps = (TRAINING, np.int32([[0, 1]]), np.float32([0.1]), 1)
+    moved, _, _ = run_steps(Stranger(), Plain(), SCHEDULE.betas, *state, *steps)
+    after = {name: float(values[0]) for name, values in moved.params.items()}
+    assert after == pytest.approx({"free": 1, "decayed": 0.95, "frozen": 1})
+
+
+def test_decay_spares_the_biases_and_the_skip_paths():
+    model = start()
+    mask = flatten_dict(model.network.decayed(model.variables["params"]), sep="/")
+    layers = {name.removesuffix("/kernel") for name, decayed in mask.items() if decayed}
+    assert layers == {"encoder/dense_0", "code", "decoder/dense_0", "decoder/output"}

@@ -148,7 +148,7 @@ def test_hosts_on_loopback_listen_nowhere_else(two_hosts):
 
 @pytest.mark.parametrize(
     ("coordinator", "host", "message"),
-    [("127.0.0.1", 0, "ADDRESS:PORT"), (":8476", 0, "ADDRESS:PORT"), ("127.0.0.1:8476", 2, "below --hosts")],
+    [("127.0.0.1", 0, "ADDRESS:PORT"), (":8476", 0, "ADDRESS:PORT"), ("127.0.0.1:8476", 2, "below hosts")],
 )
 def test_bad_cluster_arguments_are_refused(coordinator, host, message):
     with pytest.raises(InputError, match=message):

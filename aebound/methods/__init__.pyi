@@ -1,0 +1,12 @@
+from . import jacobians as jacobians
+from . import penalised as penalised
+from . import supervised as supervised
+from ._catalogue import available_methods as available_methods
+from ._catalogue import make_method as make_method
+from ._catalogue import method_names as method_names
+from .base import Batch as Batch
+from .base import Method as Method
+from .base import Net as Net
+from .base import Prepared as Prepared
+from .base import Stage as Stage
+from .base import squared_errors as squared_errors

@@ -1,0 +1,12 @@
+from .devices import Devices as Devices
+from .devices import join_hosts as join_hosts
+from .loop import Check as Check
+from .loop import Hook as Hook
+from .loop import Trained as Trained
+from .loop import train as train
+from .plan import Schedule as Schedule
+from .plan import plan_architecture as plan_architecture
+from .plan import plan_schedules as plan_schedules
+from .source import RowSource as RowSource
+from .source import StreamSource as StreamSource
+from .together import train_together as train_together
