@@ -43,6 +43,6 @@ def test_an_empty_window_is_passed_over():
 )
 def test_a_method_that_streams_has_no_use_for_row_numbers(method):
     (shape, method, _), (weights, _, constants, context, _, rows, *_) = step_arguments(method())
-    net = Net(shape, {"params": weights.network, "constants": constants}, jax.device_put(weights.extra))
+    net = Net(shape, {**constants, "params": weights.params}, jax.device_put(weights.extra))
     loss = jax.eval_shape(lambda: method.loss(net, Batch(rows, object(), context), jax.random.key(0)))
     assert loss.shape == ()
