@@ -1,6 +1,10 @@
-"""`nox` runs the linter, the type checker and the tests, each in an environment that it sets up."""
+"""`nox` runs the linter, the type checker and the tests, each in an environment that it sets up.
+
+`nox -s torch` runs the tests that need PyTorch, which the others skip.
+"""
 
 from pathlib import Path
+from xml.etree import ElementTree
 
 import nox
 
@@ -33,3 +37,13 @@ def tests(session):
         "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0.05",
     }
     session.run("pytest", "-q", *workers, *session.posargs, env=cache)
+
+
+@nox.session(python=PYTHON, default=False)
+def torch(session):
+    """The tests marked `torch`. It is not a default session, as PyTorch takes several gigabytes."""
+    session.install("-e", ".[test,tfds]", "torch")
+    report = Path(session.create_tmp()) / "report.xml"
+    session.run("pytest", "-q", "-rs", "-m", "torch", f"--junitxml={report}", *session.posargs)
+    if skipped := ElementTree.parse(report).findall(".//testcase[skipped]"):
+        session.error(f"Skipped: {', '.join(case.get('name') for case in skipped)}")

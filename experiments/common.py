@@ -1,7 +1,9 @@
-"""What every experiment shares: its options, and how it writes numbers and figures."""
+"""What every experiment shares: its options, and how it writes numbers, tables and figures."""
 
 import argparse
 import json
+import sys
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,12 +18,41 @@ def make_parser(name: str, description: str | None) -> argparse.ArgumentParser:
     return parser
 
 
+def add_dsprites_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--dsprites", type=Path, help="the dSprites .npz file, in place of rendered sprites")
+
+
 def write_json(path: Path, numbers: Any) -> None:
     """Write plain data and NumPy or JAX values. NaN and inf are refused, since JSON has neither: use None."""
     text = json.dumps(numbers, indent=2, allow_nan=False, default=lambda array: array.tolist())
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text + "\n", encoding="utf-8")
     print(f"wrote {path}")
+
+
+def kept_json(path: Path, compute: Callable[[], Any], *, resume: bool = True) -> Any:
+    """The result in this file, which is computed unless an earlier run left it there."""
+    if not (resume and path.exists()):
+        write_json(path, compute())
+    return json.loads(path.read_text(encoding="utf-8"))
+
+
+def markdown_table(headings: Sequence[Any], rows: Iterable[Sequence[Any]]) -> str:
+    lines = [headings, ["---"] * len(headings), *rows]
+    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
+
+
+def write_table(path: Path, headings: Sequence[Any], rows: Iterable[Sequence[Any]]) -> None:
+    """Print a Markdown table, and write it."""
+    text = markdown_table(headings, rows)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text + "\n", encoding="utf-8")
+    print(text, end="\n\n")
+
+
+def peak_bytes(usage: Any) -> int:
+    """The peak resident size in a result of `getrusage` or `wait4`."""
+    return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
 def new_figure(width: float = 6.4, height: float = 4.0) -> Figure:

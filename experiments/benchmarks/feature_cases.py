@@ -19,10 +19,8 @@ from sklearn.neighbors import NearestNeighbors, kneighbors_graph
 
 import aebound
 from aebound import Autoencoder, evaluate, find_latent_size, graphs
-from aebound.data import write_table
 from aebound.methods import available_methods
-from aebound.models.pca import Pca
-from experiments.benchmarks.streaming import parts
+from experiments.benchmarks.streaming import parts, write_columns
 
 LATENT = 4
 
@@ -72,8 +70,8 @@ def write_images(inputs, path):
         Image.fromarray(pixels).save(path / f"{number:06}.png")
 
 
-def write_columns(inputs, path):
-    write_table(path, inputs.x, [f"x{j}" for j in range(inputs.columns)])
+def write_table(inputs, path):
+    write_columns(path, [inputs.x])
 
 
 def write_european(inputs, path):
@@ -86,8 +84,8 @@ WRITERS = {
     "npz": lambda inputs, path: np.savez(path, x=inputs.x),
     "idx.gz": write_idx,
     "images": write_images,
-    "csv": write_columns,
-    "parquet": write_columns,
+    "csv": write_table,
+    "parquet": write_table,
     "decimal-comma.csv": write_european,
     "txt": lambda inputs, path: np.savetxt(path, inputs.x, "%10.6f"),
     "codes.npy": lambda inputs, path: np.save(path, np.random.default_rng(0).random((inputs.rows, LATENT))),
@@ -190,6 +188,12 @@ def all_metrics(x):
         metric(rows, codes)
 
 
+def floor(name, arguments):
+    return function(
+        "floors", f"error_floor, {name}", (5000, 48), lambda x: aebound.error_floor(x, 1, 10, **arguments(x))
+    )
+
+
 def entropy(method, peer=None):
     return function(
         "entropy", f"entropy, {method}", (1500, 8), partial(aebound.estimate_entropy, method=method), peer
@@ -201,7 +205,9 @@ def neighbours(x, count=10):
 
 
 def fit(method):
-    return function("fit", f"Autoencoder.fit, {method}", (600, 12), Autoencoder(2, method, epochs=5).fit)
+    return function(
+        "fit", f"Autoencoder.fit, five epochs of {method}", (600, 12), Autoencoder(2, method, epochs=5).fit
+    )
 
 
 def paths(x, sources):
@@ -210,28 +216,14 @@ def paths(x, sources):
     return dijkstra(graph, directed=False, indices=range(min(len(x), sources)))
 
 
+LINEAR = Autoencoder(LATENT, scale="none", network="pca")
 TABLE, CLOUD = (20_000, 48), (2000, 32)
 CASES = [
     *(reading(suffix, (500, 768) if suffix == "images" else TABLE) for suffix in READERS),
-    function("floors", "error_floor", (5000, 48), partial(aebound.error_floor, latent_dim=1, lipschitz=10)),
-    function(
-        "floors",
-        "error_floor, known entropy",
-        (5000, 48),
-        lambda x: aebound.error_floor(x, 1, 10, entropy=-4.0 * x.shape[1]),
-    ),
-    function(
-        "floors",
-        "error_floor, neighbour",
-        (5000, 48),
-        lambda x: aebound.error_floor(x, 1, 10, assume="neighbour"),
-    ),
-    function(
-        "floors",
-        "error_floor, local-gaussian",
-        (5000, 48),
-        lambda x: aebound.error_floor(x, 1, 10, assume="local-gaussian"),
-    ),
+    floor("certified", lambda _: {}),
+    floor("known entropy", lambda x: {"entropy": -4.0 * x.shape[1]}),
+    floor("neighbour", lambda _: {"assume": "neighbour"}),
+    floor("local-gaussian", lambda _: {"assume": "local-gaussian"}),
     function(
         "floors",
         "least K for 64 sizes",
@@ -245,7 +237,7 @@ CASES = [
     entropy("paper"),
     entropy("paper-released", lambda x: stats.gaussian_kde(x.T).logpdf(x.T).mean()),
     function(
-        "certify",
+        "lipschitz",
         "lipschitz_bound, rows as hidden units",
         (128, 784),
         partial(aebound.lipschitz_bound, activations=["relu", "relu", None], layout="in_out"),
@@ -290,8 +282,8 @@ CASES = [
         all_metrics,
         lambda x: (paths(x, 2000), paths(x[:, :LATENT], 2000)),
     ),
-    function("pca", "Pca.fit", (20_000, 96), Pca.fit, PCA().fit),
-    function("pca", "Pca.fit, wide", (100, 2000), Pca.fit, PCA().fit),
+    function("pca", "Autoencoder.fit, PCA", (20_000, 96), LINEAR.fit, PCA().fit),
+    function("pca", "Autoencoder.fit, PCA of wide rows", (100, 2000), LINEAR.fit, PCA().fit),
     *(
         case
         for rows, label in ((1, "one row"), (TABLE[0], "many rows"))
@@ -309,7 +301,7 @@ CASES = [
     command("commands", TABLE, "floor @npy --lipschitz 10 --latent 1-64"),
     command("commands", TABLE, "encode @model @npy --out out.csv --force"),
     command("commands", TABLE, "decode @model @codes.npy --out out.parquet --force"),
-    *map(fit, available_methods()),
+    *map(fit, sorted(available_methods())),
     function("search", "find_latent_size", (600, 12), find_latent_size),
     command("search", (3000, 24), "size @csv --keep 95%"),
     command("search", (3000, 24), "train @csv --latent 4 --out out.model --force"),

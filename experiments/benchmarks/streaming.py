@@ -1,33 +1,28 @@
-"""Peak resident memory of each command on a file that is too large to hold.
+"""Time and peak memory of each command on a file that is too large to hold."""
 
-The rows lie near a curved sheet of four dimensions, and are sorted along one of them.
-"""
-
-import json
-import os
-import subprocess
-import sys
 import tempfile
-import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+from pyarrow import csv, parquet
 
-from aebound.data import table_writer
-from experiments.common import make_parser, write_json
+from experiments.benchmarks.measuring import in_fresh_process, run_module
 
-COMMANDS = {
-    "floor": "floor {data} --lipschitz 10",
-    "train": "train {data} --latent 4 --epochs 1 --out {model} --force",
-    "encode": "encode {model} {data} --out {codes} --force",
-    "size": "size {data} --keep 95%",
-}
-SHOWN = ("rows", "split", "latent_dim", "pca_latent_dim", "kept")
+COMMANDS = (
+    "floor {data} --lipschitz 10",
+    "train {data} --latent 4 --epochs 1 --out {model}",
+    "encode {model} {data} --out {codes}",
+    "size {data} --keep 95%",
+)
+_COLUMNS = 1024
 _PART_VALUES = 2**24
 
 
 def parts(rows: int, columns: int) -> Iterator[np.ndarray]:
+    """Rows near a curved sheet of four dimensions, sorted along one of them."""
     rng = np.random.default_rng(0)
     bend, lift = rng.normal(0, 1.5, (4, 32)), rng.normal(0, 0.25, (32, columns)).astype(np.float32)
     step = _PART_VALUES // columns
@@ -38,53 +33,37 @@ def parts(rows: int, columns: int) -> Iterator[np.ndarray]:
         yield np.sin(factors @ bend).astype(np.float32) @ lift + 0.1 * noise
 
 
+def write_columns(path: Path, blocks: Iterable[np.ndarray]) -> None:
+    """A CSV or Parquet file, a block of rows at a time."""
+    tables = (pa.table({f"x{j}": column for j, column in enumerate(block.T)}) for block in blocks)
+    first = next(tables)
+    with (csv.CSVWriter if path.suffix == ".csv" else parquet.ParquetWriter)(path, first.schema) as writer:
+        for table in chain([first], tables):
+            writer.write_table(table)
+
+
 def write(path: Path, rows: int, columns: int) -> None:
-    with table_writer(path, [f"x{j}" for j in range(columns)]) as add_rows:
+    if path.suffix != ".npy":
+        write_columns(path, parts(rows, columns))
+        return
+    with path.open("wb") as file:
+        header = {"descr": np.dtype(np.float32).str, "fortran_order": False, "shape": (rows, columns)}
+        np.lib.format.write_array_header_1_0(file, header)
         for part in parts(rows, columns):
-            add_rows(part, None)
+            part.tofile(file)
 
 
-def peak_bytes(usage) -> int:
-    return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-
-
-def measure(arguments: list[str], environment: dict | None = None) -> dict:
-    started = time.perf_counter()
-    with subprocess.Popen(
-        [sys.executable, "-m", "aebound", *arguments, "--json"], stdout=subprocess.PIPE, env=environment
-    ) as run:
-        printed = run.stdout.read()
-        _, status, usage = os.wait4(run.pid, 0)
-    if status:
-        raise SystemExit(f"aebound {' '.join(arguments)} failed.")
-    report = json.loads(printed)
-    peak = peak_bytes(usage)
-    shown = {name: report[name] for name in SHOWN if name in report}
-    return {"peak_gb": round(peak / 1e9, 2), "seconds": round(time.perf_counter() - started, 2), **shown}
-
-
-def main(arguments: list[str] | None = None) -> None:
-    parser = make_parser("streaming", __doc__)
-    parser.add_argument("--format", choices=("npy", "parquet"), default="npy")
-    parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--columns", type=int, default=1024)
-    parser.add_argument("--commands", nargs="*", choices=COMMANDS, default=list(COMMANDS))
-    parser.add_argument("--keep", type=Path, help="keep the file and the model here, and reuse them")
-    options = parser.parse_args(arguments)
-    rows, columns = (5000, 16) if options.quick else (options.rows, options.columns)
-
+def run(group, options):
+    """The group is the file's format."""
+    shape, results = (5000, 16) if options.quick else (options.rows, _COLUMNS), []
     with tempfile.TemporaryDirectory() as scratch:
-        folder = options.keep or Path(scratch)
-        data = folder / f"{rows}x{columns}.{options.format}"
-        if not data.exists():
-            write(data, rows, columns)
-        paths = {"data": data, "model": folder / f"{data.name}-model", "codes": folder / "codes.parquet"}
-        results = {"file_gb": round(data.stat().st_size / 1e9, 2), "rows": rows, "columns": columns}
-        for name in options.commands:
-            results[name] = measure([word.format(**paths) for word in COMMANDS[name].split()])
-            print(name, results[name], flush=True)
-    write_json(options.out / f"{options.format}.json", results)
-
-
-if __name__ == "__main__":
-    main()
+        files = {"data": f"rows.{group}", "model": "model", "codes": "codes.parquet"}
+        paths = {key: Path(scratch, name) for key, name in files.items()}
+        in_fresh_process(f"{__name__}:write", paths["data"], *shape)
+        file = {"format": group, "file": paths["data"].stat().st_size, "shape": shape}
+        for line in COMMANDS:
+            name = f"`aebound {line.format(**files)}`"
+            if options.named in name:
+                cost, _ = run_module("aebound", *(word.format(**paths) for word in line.split()), "--json")
+                results.append({"name": name, **file, **cost})
+    return results

@@ -3,15 +3,15 @@
 Each data set's result is kept in the output folder, so an interrupted run resumes.
 """
 
-import json
+from functools import partial
 
 import numpy as np
 
-from aebound.floors.sample_floors import ASSUMPTIONS, SampleFloors
-from experiments.common import make_parser, write_json
+from aebound import SampleFloors
+from experiments.common import kept_json, make_parser
 from experiments.floors.catalogue import Entry, add_data_options, real_entries, synthetic_entries
 from experiments.floors.laws import Law
-from experiments.floors.report import write_report
+from experiments.floors.report import ASSUMPTIONS, write_report
 from experiments.floors.witnesses import Witness, cross_fitted_witnesses, fitted_witnesses
 
 _ROW_COUNTS = (200, 2000, 60000)
@@ -54,12 +54,12 @@ def compare(rows: np.ndarray, witnesses: list[Witness]) -> list[dict]:
     ]
 
 
-def main() -> None:
+def main(arguments: list[str] | None = None) -> None:
     parser = make_parser("floor-calibration", __doc__)
     add_data_options(parser)
     parser.add_argument("--half", choices=("chosen", "reported"), help="only this half of the families")
     parser.add_argument("--rows", type=int, nargs="+", default=_ROW_COUNTS, help="the sizes of the samples")
-    options = parser.parse_args()
+    options = parser.parse_args(arguments)
     row_counts = tuple(options.rows[:1] if options.quick else options.rows)
 
     entries = synthetic_entries() + real_entries(options.data, options.fashion)
@@ -67,10 +67,7 @@ def main() -> None:
     folder = options.out / "-".join(["rows", *map(str, row_counts)])
     records = []
     for entry in entries[::12] if options.quick else entries:
-        path = folder / f"{entry.name}.json"
-        if not path.exists():
-            write_json(path, calibrate(entry, row_counts))
-        records += json.loads(path.read_text(encoding="utf-8"))
+        records += kept_json(folder / f"{entry.name}.json", partial(calibrate, entry, row_counts))
     write_report(records, options.out)
 
 

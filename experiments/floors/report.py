@@ -5,14 +5,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from experiments.common import new_figure, write_figure
+from experiments.common import new_figure, write_figure, write_table
 
-_COLOURS = {
-    "default": "tab:blue",
-    "neighbour": "tab:orange",
-    "gaussian": "tab:green",
-    "local-gaussian": "0.6",
-}
+ASSUMPTIONS = ("neighbour", "gaussian", "local-gaussian")
+_COLOURS = dict(zip(("default", *ASSUMPTIONS), ("tab:blue", "tab:orange", "tab:green", "0.6"), strict=True))
 _PLOTTED_RANGE = (0.03, 30.0)
 
 
@@ -21,34 +17,23 @@ def write_report(records: list[dict], folder: Path) -> None:
     for kind in _COLOURS:
         # A floor of 0 cannot be false, so it is not counted. Any other is false where the error is 0.
         frame[kind] = (frame[kind] / frame["error"]).mask(frame[kind] == 0)
-    table = _table(frame)
-    (folder / "table.md").write_text(table + "\n", encoding="utf-8")
-    print(table)
+    _write_table(frame, folder / "table.md")
     false = frame[frame["default"] > 1]
     if len(false):
         print("False floors:", false.to_string(), sep="\n")
     _plot(frame, folder / "floor-calibration.png")
 
 
-def _table(frame: pd.DataFrame) -> str:
-    headings = [
-        "half",
-        "family",
-        "sets",
-        "cases",
-        *(f"{kind}: false" for kind in _COLOURS),
-        "worst",
-        "median",
-    ]
-    lines = [f"| {' | '.join(headings)} |", "|---" * len(headings) + "|"]
+def _write_table(frame: pd.DataFrame, path: Path) -> None:
+    lines = []
     for half, rows in frame.groupby("half", sort=False):
         for family, cases in [*rows.groupby("family", sort=False), ("**all**", rows)]:
             counts = (f"{(cases[kind] > 1).sum()} of {cases[kind].count()}" for kind in _COLOURS)
             ratios = cases["default"].dropna()
             spread = [f"{ratios.max():.2f}", f"{ratios.median():.2f}"] if len(ratios) else ["", ""]
-            cells = [half, family, cases["name"].nunique(), len(cases), *counts, *spread]
-            lines.append(f"| {' | '.join(map(str, cells))} |")
-    return "\n".join(lines)
+            lines.append([half, family, cases["name"].nunique(), len(cases), *counts, *spread])
+    false = (f"{kind}: false" for kind in _COLOURS)
+    write_table(path, ["half", "family", "sets", "cases", *false, "worst", "median"], lines)
 
 
 def _plot(frame: pd.DataFrame, path: Path) -> None:

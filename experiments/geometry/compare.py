@@ -1,9 +1,9 @@
 """Ten methods on a V, the Swiss roll, sprites and a rotated MNIST digit, with equal tuning."""
 
-import json
+from functools import partial
 from pathlib import Path
 
-from experiments.common import make_parser, write_figure, write_json
+from experiments.common import add_dsprites_option, kept_json, make_parser, write_figure
 from experiments.geometry import problems
 from experiments.geometry.report import side_by_side, tables
 from experiments.geometry.trials import METHODS, Budget, run_method
@@ -14,7 +14,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument(
         "--mnist", type=Path, help="folder of MNIST's IDX files; without it the digit is left out"
     )
-    parser.add_argument("--dsprites", type=Path, help="the dSprites .npz file, in place of rendered sprites")
+    add_dsprites_option(parser)
     parser.add_argument("--only", nargs="+", metavar="PROBLEM", help="run only these, such as swiss-roll")
     parser.add_argument("--resume", action="store_true", help="keep the results that are already in --out")
     options = parser.parse_args(arguments)
@@ -35,9 +35,8 @@ def main(arguments: list[str] | None = None) -> None:
     for problem in chosen:
         for name in METHODS:
             path = options.out / ("quick" if options.quick else problem.name) / f"{name}.json"
-            if not (options.resume and path.exists()):
-                write_json(path, run_method(problem, name, budget))
-            results[problem.name][name] = json.loads(path.read_text(encoding="utf-8"))
+            run = partial(run_method, problem, name, budget)
+            results[problem.name][name] = kept_json(path, run, resume=options.resume)
 
     markdown = tables(results)
     print(markdown)

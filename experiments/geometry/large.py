@@ -1,11 +1,10 @@
 """What 60,000 rows cost a geometric method: its peak memory, and the error of its landmark geodesics."""
 
 import resource
-import sys
 
 from aebound import Autoencoder, read_data
 from aebound.data.synthetic import swiss_roll
-from experiments.common import make_parser, write_json
+from experiments.common import make_parser, peak_bytes, write_json
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -18,9 +17,7 @@ def main(arguments: list[str] | None = None) -> None:
     rows = read_data(options.data) if options.data else swiss_roll(6000 if options.quick else 60_000).values
     # Memory peaks within the first epoch.
     fitted = Autoencoder(options.latent, options.method, "shared", epochs=1).fit(rows)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
-        1e9 if sys.platform == "darwin" else 1e9 / 1024
-    )
+    peak = peak_bytes(resource.getrusage(resource.RUSAGE_SELF)) / 1e9
     print(f"peak memory {peak:.2f} GB", *fitted.notes_, sep="\n")
     write_json(options.out / f"large-{options.method}.json", {"peak_gb": peak, "notes": fitted.notes_})
 

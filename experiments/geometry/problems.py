@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from scipy import ndimage
 
-from aebound.data.read.binary import read_idx
+from aebound import read_data
 from aebound.data.synthetic import SPRITE_SHAPES, render_sprites, swiss_roll
 
 _SPRITE_SIDE = 16
@@ -61,8 +61,9 @@ def crossed_sprites(dsprites: Path | None = None) -> Problem:
 
 def rotated_digit(mnist: Path, *, uniform: bool) -> Problem:
     """MNIST's first 3 at six zooms and 360 angles. Both samplings share their validation and test rows."""
-    labels = read_idx(mnist / "train-labels-idx1-ubyte.gz")
-    digit = read_idx(mnist / "train-images-idx3-ubyte.gz")[np.argmax(labels == 3)] / 255
+    labels = read_data(mnist / "train-labels-idx1-ubyte.gz").values
+    digit = read_data(mnist / "train-images-idx3-ubyte.gz").values[np.argmax(labels == 3)]
+    digit = digit.reshape(28, 28).astype(float) / 255
     zoom, angle = (each.ravel() for each in np.meshgrid(_ZOOMS, np.radians(np.arange(360))))
     images = _shrunk(np.array([_turned(digit, *pose) for pose in zip(zoom, angle, strict=True)]), 14)
 

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from experiments.common import new_figure
+from experiments.common import markdown_table, new_figure
 from experiments.geometry.problems import Problem
 from experiments.geometry.trials import METHODS, METRICS, ranks
 
@@ -82,6 +82,4 @@ def _summary(values: list[float]) -> str:
 
 
 def _table(title: str, columns, cells: list[list[str]]) -> str:
-    rows = [[title, *columns], ["---"] * (len(columns) + 1)]
-    rows += [[name, *row] for name, row in zip(METHODS, cells, strict=True)]
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    return markdown_table([title, *columns], [[name, *row] for name, row in zip(METHODS, cells, strict=True)])

@@ -4,7 +4,7 @@ import numpy as np
 
 from aebound import estimate_entropy
 from aebound.data.synthetic import Sample, gaussian, uniform
-from experiments.common import make_parser, write_json
+from experiments.common import make_parser, write_json, write_table
 
 METHODS = ("nearest-neighbour", "gaussian", "leave-one-out", "paper", "paper-released")
 
@@ -21,12 +21,12 @@ def laws(rows: int) -> dict[str, Sample]:
 
 def main(argv: list[str] | None = None) -> None:
     options = make_parser("entropy_estimates", __doc__).parse_args(argv)
-    print(f"| law | true | {' | '.join(METHODS)} |\n|{'---|' * (len(METHODS) + 2)}")
     numbers = {}
     for name, sample in laws(300 if options.quick else 5000).items():
         estimates = {method: estimate_entropy(sample.values, method).nats for method in METHODS}
         numbers[name] = {"true": sample.entropy, **estimates}
-        print(f"| {name} | {' | '.join(f'{nats:.2f}' for nats in numbers[name].values())} |")
+    rows = ([name, *(f"{nats:.2f}" for nats in row.values())] for name, row in numbers.items())
+    write_table(options.out / "entropy_estimates.md", ["distribution", "true", *METHODS], rows)
     write_json(options.out / "entropy_estimates.json", numbers)
 
 

@@ -1,4 +1,4 @@
-"""What Figures 2 and 3 share: learning curves, set beside the published floor and beside a sound one."""
+"""What Figures 2 and 3 share: learning curves, set beside the published floor and one that holds."""
 
 import argparse
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from experiments.lower_bound.paper_training import PAPER_LIPSCHITZ, Run, measure
 
 VERSIONS = {
     "published": "As published: unconstrained networks beside F̂* for K = 0.1001",
-    "sound": "Sound: the same networks beside the floor for each epoch's certified K",
+    "sound": "Corrected: the same networks beside the floor for each epoch's proved bound on K",
 }
 _SYNTHETIC_LATENT_DIM, _MNIST_LATENT_DIM = 2, 60
 _POINTS = 80
@@ -110,7 +110,7 @@ def _judge(run: Run, points: list[dict], published_floor: float) -> dict:
 
 
 def _monitor(problem: Problem, latent_dim: int, task: str) -> OverfitMonitor:
-    # Without a known entropy, only rows that were not trained on can give a sound floor.
+    # Without a known entropy, only rows that were not trained on can certify a floor.
     return OverfitMonitor(
         problem.train,
         latent_dim=latent_dim,

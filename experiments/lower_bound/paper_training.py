@@ -9,7 +9,6 @@ from functools import partial
 from pathlib import Path
 
 from aebound import bounds
-from aebound._util.files import atomic_file
 from aebound.methods import make_method
 from aebound.methods.supervised import Supervised
 from aebound.models import Architecture, initial_model, sigmoid_architecture
@@ -49,7 +48,7 @@ class Run:
         return sigmoid_architecture(features, self.latent_dim, constrained=self.lipschitz is not None)
 
     def measure(self, out: Path, epochs: Iterable[int] = (), *hooks: Hook) -> list[dict]:
-        """The errors and the certified K after each of these epochs and the last, in order."""
+        """The errors and the proved bound on K after each of these epochs and the last, in order."""
         wanted = sorted({*epochs, self.epochs})
         folder = out / "runs" / self._name()
         path = folder / "points.json"
@@ -58,8 +57,10 @@ class Run:
         def hook(check: Check) -> None:
             if (epoch := round(check.epoch)) in wanted and epoch not in points:
                 points[epoch] = {"epoch": epoch, **self._measure(check.model)}
-                with atomic_file(path) as draft:
-                    draft.write_text(json.dumps(list(points.values())))
+                # Renamed once it is whole, so that an interrupted run can resume.
+                draft = path.with_suffix(".draft")
+                draft.write_text(json.dumps(list(points.values())))
+                draft.replace(path)
 
         if self.epochs not in points:
             print(f"training {self._name()}\n", end="", flush=True)  # One write, as runs share the stream.

@@ -7,7 +7,7 @@ import numpy as np
 
 from aebound import bounds
 from aebound.search.algorithm_one import algorithm_one
-from experiments.common import new_figure, write_figure, write_json
+from experiments.common import markdown_table, new_figure, write_figure, write_json
 from experiments.lower_bound.paper_data import SYNTHETIC, Problem, synthetic_problem
 from experiments.lower_bound.paper_training import PAPER_LIPSCHITZ, Run, measure_all, training_parser
 
@@ -34,7 +34,7 @@ COLUMNS = {
     "error_off_by": ("off by", "+.1%"),
     "certified_lipschitz": ("its K", ".3g"),
     "certified_sharp_floor": ("G* at its K", ".3f"),
-    "sound_floor": ("sound floor, K = 0.1001", ".3f"),
+    "sound_floor": ("floor, K = 0.1001", ".3f"),
     "enforced_error": ("error, K enforced", ".3f"),
 }
 
@@ -118,11 +118,10 @@ def mean_error(points: list[dict]) -> float:
 
 def as_markdown(sizes: list[dict]) -> str:
     shown = {key: column for key, column in COLUMNS.items() if sizes[-1][key] is not None}
-    lines = [[heading for heading, _ in shown.values()], ["---"] * len(shown)]
-    lines += [
+    rows = (
         [format(row[key], spec) if key in row else "" for key, (_, spec) in shown.items()] for row in sizes
-    ]
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+    )
+    return markdown_table([heading for heading, _ in shown.values()], rows)
 
 
 def draw(tables: dict[str, dict], options: argparse.Namespace) -> None:
@@ -136,7 +135,7 @@ def draw(tables: dict[str, dict], options: argparse.Namespace) -> None:
         "error": {"label": "unconstrained, reproduced", "marker": ".", "color": "C0"},
         "floor": {"label": "F̂*", "linestyle": "--", "color": "C0"},
         "enforced_error": {"label": "K = 0.1001 enforced", "marker": ".", "color": "C1"},
-        "sound_floor": {"label": "sound floor", "linestyle": "--", "color": "C1"},
+        "sound_floor": {"label": "floor for that K", "linestyle": "--", "color": "C1"},
     }
     figure = new_figure(8.4, 3.6)
     panels = figure.subplots(1, len(tables), sharey=True)

@@ -11,13 +11,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from sklearn.decomposition import PCA
 
 from aebound.data import Scaling, synthetic
 from aebound.evaluate import intrinsic_dimension
-from aebound.models.pca import Pca
-from experiments.common import make_parser, write_json
+from experiments.common import add_dsprites_option, make_parser, write_json, write_table
 from experiments.ordered import problems
-from experiments.ordered.report import write_table
 
 # The rule was developed on seeds below this one.
 FIRST_SEED = 200
@@ -31,7 +30,7 @@ Generator = Callable[[int, int], np.ndarray]
 def main(arguments: list[str] | None = None) -> None:
     parser = make_parser("ordered", __doc__)
     parser.add_argument("--seeds", type=int, default=10)
-    problems.add_dsprites_option(parser)
+    add_dsprites_option(parser)
     options = parser.parse_args(arguments)
     row_counts, seeds = ((500, 1000), 1) if options.quick else ((1000, 10_000), options.seeds)
 
@@ -85,8 +84,7 @@ def scaled(values: np.ndarray) -> np.ndarray:
 
 
 def baselines(rows: np.ndarray) -> dict[str, float]:
-    variances = Pca.fit(rows).variances
-    found = {f"PCA, {PCA_KEEPS:.0%}": int(np.argmax(variances.cumsum() >= PCA_KEEPS * variances.sum())) + 1}
+    found = {f"PCA, {PCA_KEEPS:.0%}": int(PCA(PCA_KEEPS).fit(rows.astype(float)).n_components_)}
     if find_spec("skdim") is None:
         return found
     from skdim.id import MADA, TwoNN

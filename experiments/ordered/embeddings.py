@@ -7,10 +7,10 @@ import numpy as np
 
 from aebound import read_data
 from aebound.evaluate import intrinsic_dimension
-from experiments.common import make_parser, write_figure, write_json
+from experiments.common import make_parser, write_figure, write_json, write_table
 from experiments.ordered import dinov2
 from experiments.ordered.problems import Problem, shuffled
-from experiments.ordered.report import curves_figure, write_table
+from experiments.ordered.report import curves_figure
 from experiments.ordered.runs import BOTTLENECKS, Runs, add_training_options
 from experiments.ordered.widths import likelihood_row
 

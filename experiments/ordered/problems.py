@@ -1,6 +1,5 @@
 """The data sets of Ho, Zhao and Wandelt (2023), with the largest width and geometric rate of each."""
 
-import argparse
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -60,10 +59,6 @@ def sprites(rows: int, seed: int, dsprites: Path | None = None) -> Problem:
 
 def shuffled(values: np.ndarray, most: int, seed: int) -> np.ndarray:
     return values[np.random.default_rng(seed).permutation(len(values))[:most]].astype(np.float32)
-
-
-def add_dsprites_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--dsprites", type=Path, help="the dSprites .npz file, in place of rendered sprites")
 
 
 def catalogue(dsprites: Path | None = None) -> dict[str, Callable[[int, int], Problem]]:

@@ -1,7 +1,6 @@
-"""Figures and tables of the ordered-bottleneck experiments."""
+"""Figures of the ordered-bottleneck experiments."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -62,10 +61,3 @@ def least_widths_figure(rows_by_width: dict[int, np.ndarray]) -> Figure:
     axes.set(xlabel="least width that meets the tolerance", ylabel="share of the images with n disks")
     axes.legend(frameon=False)
     return figure
-
-
-def write_table(path: Path, header: Sequence[Any], rows: Sequence[Sequence[Any]]) -> None:
-    lines = [header, ["---"] * len(header), *rows]
-    text = "".join(f"| {' | '.join(map(str, line))} |\n" for line in lines)
-    path.write_text(text, encoding="utf-8")
-    print(text)

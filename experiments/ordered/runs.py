@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from sklearn.decomposition import PCA
 
 from aebound import Autoencoder, load
-from aebound.models.pca import Pca
 from experiments.ordered.problems import Problem
 
 BOTTLENECKS = ("default", "linear", "geometric, swept")
@@ -19,6 +19,13 @@ def add_training_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--effort", type=float, default=0.4, help="scales the length of every run")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--resume", action="store_true", help="keep the networks that are already in --out")
+
+
+def pca_errors(training: np.ndarray, test: np.ndarray, width: int) -> np.ndarray:
+    """The mean test error at widths 0, 1, 2, …, up to `width` or the number of columns."""
+    pca = PCA(min(width, *training.shape), svd_solver="covariance_eigh").fit(training.astype(float))
+    kept = np.cumulative_sum(np.square(pca.transform(test)).mean(axis=0), include_initial=True)
+    return np.maximum(np.square(test - pca.mean_).sum(axis=1).mean() - kept, 0)
 
 
 @dataclass(frozen=True)
@@ -33,7 +40,7 @@ class Runs:
 
     @classmethod
     def start(cls, problem: Problem, name: str, options: argparse.Namespace, network: str) -> Runs:
-        effort = 0.2 if options.quick else options.effort
+        effort = min(options.effort, 0.2) if options.quick else options.effort
         rows, features = len(problem.values), problem.values[0].size
         recipe = f"{name}-{rows}x{features}-{network}-effort-{effort:g}-seed-{options.seed}"
         folder = options.out / "networks" / recipe
@@ -55,7 +62,7 @@ class Runs:
         problem = self.problem
         training, _, test = (part.reshape(len(part), -1).astype(np.float32) for part in problem.split())
         widths = range(problem.width + 1)
-        pca = Pca.fit(training).row_errors(test).mean(axis=1)
+        pca = pca_errors(training, test, problem.width)
         ordered = {name: self.ordered(name).model_.errors_by_width(test, widths) for name in bottlenecks}
         separate = [self._trained(f"separate-{size}", size).model_ for size in problem.separate]
         return {

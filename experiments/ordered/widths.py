@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from aebound.evaluate import likelihood_ratio_dimension
-from experiments.common import make_parser, write_figure, write_json
+from experiments.common import add_dsprites_option, make_parser, write_figure, write_json, write_table
 from experiments.ordered import problems
-from experiments.ordered.report import curves_figure, least_widths_figure, write_table
+from experiments.ordered.report import curves_figure, least_widths_figure
 from experiments.ordered.runs import BOTTLENECKS, Runs, add_training_options
 
 
@@ -20,7 +20,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument(
         "--tolerance", type=float, default=0.4, help="for each mixed image, as a share of the total variance"
     )
-    problems.add_dsprites_option(parser)
+    add_dsprites_option(parser)
     add_training_options(parser)
     options = parser.parse_args(arguments)
 

@@ -1,22 +1,20 @@
 import json
 
 import numpy as np
-from PIL import Image
 
 from experiments.geometry import compare, large, problems, unroll
 from experiments.geometry.report import mean_ranks
 from experiments.geometry.trials import METHODS, METRICS, Budget, run_method
 
 
-def test_quick_comparison_trains_every_method(tmp_path):
+def test_quick_comparison_trains_every_method(tmp_path, shows_data):
     compare.main(["--quick", "--out", str(tmp_path)])
     runs = {name: json.loads((tmp_path / "quick" / f"{name}.json").read_text()) for name in METHODS}
     matches = {name: run["seeds"][0]["chart_r2"] for name, run in runs.items()}
 
     assert len(set(matches.values())) == len(METHODS), "a penalty made no difference"
     assert (tmp_path / "tables.md").read_text().count("| diffusion-net |") == 2
-    with Image.open(tmp_path / "embeddings.png") as picture:
-        assert np.ptp(np.asarray(picture)) > 0
+    assert shows_data(tmp_path / "embeddings.png")
 
 
 def test_a_full_run_of_blae_unfolds_the_v_that_vanilla_leaves_folded():

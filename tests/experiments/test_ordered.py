@@ -2,7 +2,6 @@ import json
 
 import numpy as np
 import pytest
-from PIL import Image
 
 from aebound.data import synthetic
 from experiments.ordered import dimensions, embeddings, problems, widths
@@ -10,15 +9,14 @@ from experiments.ordered.report import least_widths_figure
 from experiments.ordered.runs import Runs
 
 
-def test_quick_curves_beat_pca_on_the_s_curve_and_resume_without_training(tmp_path, capsys):
-    arguments = ["--quick", "--out", str(tmp_path)]
+def test_quick_curves_beat_pca_on_the_s_curve_and_resume_without_training(tmp_path, capsys, shows_data):
+    arguments = ["--quick", "--effort", "0.05", "--out", str(tmp_path)]
     widths.main(arguments)
     first = (tmp_path / "widths.json").read_text()
     result = json.loads(first)["s-curve"]
     assert result["ordered"]["linear"][1] < 0.9 * result["pca"][1]
     assert result["ordered"]["linear"] != result["ordered"]["geometric, swept"]
-    with Image.open(tmp_path / "widths.png") as picture:
-        assert np.ptp(np.asarray(picture)) > 0
+    assert shows_data(tmp_path / "widths.png")
 
     assert "training" in capsys.readouterr().out
     widths.main([*arguments, "--resume"])
@@ -39,11 +37,15 @@ def test_quick_table_of_dimensions(tmp_path):
     assert "| S-curve | 2 | 2 | 2 | 3 |" in (tmp_path / "dimensions.md").read_text()
 
 
-def test_embeddings_are_written_as_decoded_at_each_width(tmp_path):
+def test_embeddings_are_written_as_decoded_at_each_width(tmp_path, monkeypatch):
+    # PCA as the network needs no training, and must then match the script's own PCA.
+    start = Runs.start
+    monkeypatch.setattr(Runs, "start", lambda problem, name, options, _: start(problem, name, options, "pca"))
     np.save(tmp_path / "clip.npy", synthetic.smooth_manifold(500, 0, 3, 8).values)
     embeddings.main(["--quick", "--embeddings", str(tmp_path / "clip.npy"), "--out", str(tmp_path)])
     result = json.loads((tmp_path / "embeddings.json").read_text())
     assert result["label"] == "clip"
+    assert result["ordered"]["linear"] == pytest.approx(result["pca"], rel=0.01)
     with np.load(tmp_path / "decoded.npz") as decoded:
         for width in (1, 2, 4):
             error = np.square(decoded[f"width_{width}"] - decoded["original"]).sum(axis=1).mean()

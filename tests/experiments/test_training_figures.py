@@ -2,7 +2,6 @@ import json
 
 import numpy as np
 import pytest
-from PIL import Image
 
 from aebound.errors import InputError
 from experiments.lower_bound import entropy_estimates, figure_2, figure_3, floors_by_size, table_1
@@ -10,18 +9,17 @@ from experiments.lower_bound.paper_data import Mnist, synthetic_problem
 from experiments.lower_bound.paper_training import Run
 
 
-def run(script, folder, pictures):
+def run(script, folder, shows_data, pictures):
     script.main(["--quick", "--out", str(folder)])
     assert len(list(folder.glob("*.png"))) == pictures
     for path in folder.glob("*.png"):
-        with Image.open(path) as picture:
-            assert np.ptp(np.asarray(picture)) > 0
+        assert shows_data(path)
     (numbers,) = folder.glob("*.json")
     return json.loads(numbers.read_text())
 
 
-def test_table_1_has_all_16_published_bounds_and_both_searches(tmp_path):
-    tables = run(table_1, tmp_path, pictures=1)
+def test_table_1_has_all_16_published_bounds_and_both_searches(tmp_path, shows_data):
+    tables = run(table_1, tmp_path, shows_data, pictures=1)
     assert sum(len(table["sizes"]) for table in tables.values()) == 16
     for table in tables.values():
         assert all(round(row["floor"], 4) == row["published_floor"] for row in table["sizes"])
@@ -33,8 +31,8 @@ def test_table_1_has_all_16_published_bounds_and_both_searches(tmp_path):
 
 
 @pytest.mark.parametrize(("script", "score"), [(figure_2, "train_error"), (figure_3, "train_loss")])
-def test_learning_curves_fall_and_the_test_error_stays_above_the_sound_floor(script, score, tmp_path):
-    all_curves = run(script, tmp_path, pictures=2)
+def test_learning_curves_fall_and_the_test_error_stays_above_its_floor(script, score, tmp_path, shows_data):
+    all_curves = run(script, tmp_path, shows_data, pictures=2)
     assert [curves["published_floor"] for curves in all_curves.values()] == pytest.approx(
         [5.2123, 5.1011], 1e-4
     )
@@ -44,16 +42,19 @@ def test_learning_curves_fall_and_the_test_error_stays_above_the_sound_floor(scr
         assert all(point["test_error"] > point["sound_floor"] > 0 for point in points)
 
 
-def test_floors_by_size_are_in_order_below_the_trained_error(tmp_path):
-    for panel in run(floors_by_size, tmp_path, pictures=1):
+def test_floors_by_size_are_in_order_below_the_trained_error(tmp_path, shows_data):
+    for panel in run(floors_by_size, tmp_path, shows_data, pictures=1):
         floors = {name: np.array(values) for name, values in panel["floors"].items()}
         assert (floors["sharp"] >= floors["paper"]).all()
         (size,), (error,) = panel["trained"].values()
         assert error > max(floor[size - 1] for floor in floors.values())
 
 
-def test_entropy_estimates_show_the_papers_recipe_erring_both_ways(tmp_path):
-    misses = [row["paper"] - row["true"] for row in run(entropy_estimates, tmp_path, pictures=0).values()]
+def test_entropy_estimates_show_the_papers_recipe_erring_both_ways(tmp_path, shows_data):
+    misses = [
+        row["paper"] - row["true"]
+        for row in run(entropy_estimates, tmp_path, shows_data, pictures=0).values()
+    ]
     assert min(misses) < -30
     assert max(misses) > 300
 

@@ -1,26 +1,27 @@
-"""The races against PyTorch, which is imported only when one of them runs."""
+"""The same work, done by aebound and by a peer in turns. Only some races import PyTorch."""
 
-import json
-import os
-import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from contextlib import redirect_stdout
 from functools import partial
 from itertools import count, pairwise
 from multiprocessing import get_context
 from pathlib import Path
+from typing import NamedTuple
 
 import jax
 import numpy as np
+from scipy.optimize.elementwise import find_root
+from scipy.stats import gaussian_kde
 
-from aebound import Autoencoder
+from aebound import Autoencoder, bounds, estimate_entropy
 from aebound.data.synthetic import swiss_roll
 from aebound.evaluate import chart_r2, knn_recall
-from aebound.methods.vanilla import Vanilla
+from aebound.methods import make_method
 from aebound.models import Architecture, initial_model
 from aebound.training import RowSource, Schedule, train
-from experiments.benchmarks.race import Race, timed
+from experiments.benchmarks.measuring import run_module, timed
 from experiments.lower_bound import table_1
 from experiments.lower_bound.paper_data import synthetic_problem
 from experiments.lower_bound.paper_training import LEARNING_RATE, Run, measure_all
@@ -28,14 +29,31 @@ from experiments.lower_bound.paper_training import LEARNING_RATE, Run, measure_a
 _PAPER_REPEATS = 5
 
 
+class Race(NamedTuple):
+    """Each side may return a few words on what it found, or a function that finds them off the clock."""
+
+    name: str
+    ours: Callable
+    peer: Callable
+
+    def run(self, repeats: int) -> dict:
+        turns = [(timed(self.ours), timed(self.peer)) for _ in range(repeats)]
+        result = {"name": self.name}
+        for side, own in zip(("ours", "peer"), zip(*turns, strict=True), strict=True):
+            result[side] = [seconds for seconds, _ in own]
+            findings = (found() if callable(found) else found for _, found in own if found)
+            result[f"{side}_found"] = list(dict.fromkeys(findings))
+        return result
+
+
 def size_races(options):
     """To the answer, against a bisection."""
     ours, peer, _ = _mnist_commands(options)
 
     def answer(*arguments):
-        return f"size {_report(*arguments)['latent_dim']}"
+        return f"size {run_module(*arguments)[1]['latent_dim']}"
 
-    yield Race("the size for 90% of MNIST", partial(answer, *ours, "--answer-only"), partial(answer, *peer))
+    yield Race("The size for 90% of MNIST", partial(answer, *ours, "--answer-only"), partial(answer, *peer))
 
 
 def curve_races(options):
@@ -43,7 +61,7 @@ def curve_races(options):
     ours, peer, test = _mnist_commands(options)
 
     def errors(*arguments):
-        sizes = _report(*arguments)["sizes"]
+        sizes = run_module(*arguments)[1]["sizes"]
         return ", ".join(f"{row['error']:.4g}" for row in sizes if row["latent_dim"].bit_count() == 1)
 
     yield Race("MNIST at sizes 1, 2, 4 … 64", partial(errors, *ours), partial(errors, *peer, test))
@@ -51,15 +69,9 @@ def curve_races(options):
 
 def _mnist_commands(options):
     training, test = (str(options.mnist / f"{part}-images-idx3-ubyte.gz") for part in ("train", "t10k"))
-    ours = ("size", training, "--test", test, "--keep", "90%", "--effort", str(options.effort), "--json")
+    effort = "0.02" if options.quick else "1"
+    ours = ("size", training, "--test", test, "--keep", "90%", "--effort", effort, "--json")
     return ("aebound", *ours), ("experiments.benchmarks.torch_peer", training), test
-
-
-def _report(*arguments):
-    """From a whole process, with imports, reading and compilation, and no compilation cache."""
-    environment = os.environ | {"JAX_ENABLE_COMPILATION_CACHE": "false"}
-    command = [sys.executable, "-m", *arguments]
-    return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True, env=environment).stdout)
 
 
 def table_races(options):
@@ -85,14 +97,10 @@ def table_races(options):
 
     peer_error = partial(sigmoid_error, learning_rate=LEARNING_RATE)
 
-    def peer(mapping):
-        return search(lambda runs: list(mapping(peer_error, runs)))
-
-    yield Race("Table 1's search, the peer's five repeats in turn", ours, partial(peer, map))
     with get_context("spawn").Pool(_PAPER_REPEATS, torch.set_num_threads, (1,)) as pool:
         # The workers load their libraries off the clock.
         pool.map(peer_error, [Run(each, 1, 20, 0) for each in problems], chunksize=1)
-        yield Race("Table 1's search, the peer's in five processes", ours, partial(peer, pool.map))
+        yield Race("Table 1's search", ours, partial(search, partial(pool.map, peer_error)))
 
 
 def blae_races(options):
@@ -141,7 +149,7 @@ def step_races(options):
         widths = [784, hidden, latent, hidden, 784]
         shape = Architecture("sigmoid", (784,), latent, (hidden,), (hidden,), activation="sigmoid")
         model, schedule = initial_model(shape, rows, seed=0), Schedule(steps, batch_size, 0.002, steps)
-        ours = partial(train, model, Vanilla(), source, schedule, seed=0)
+        ours = partial(train, model, make_method("vanilla"), source, schedule, seed=0)
         # Three products a layer, but the first layer's input needs no gradient.
         weights = [inputs * outputs for inputs, outputs in pairwise(widths)]
         operations = 2 * steps * batch_size * (3 * sum(weights) - weights[0])
@@ -160,3 +168,57 @@ def matrix_product_peak(side=2048):
     """Floating-point operations a second in the best of twenty large float32 products."""
     matrix, product = jax.numpy.ones((side, side)), jax.jit(jax.numpy.matmul)
     return 2 * side**3 / min(timed(lambda: product(matrix, matrix).block_until_ready())[0] for _ in range(20))
+
+
+def kernel_races(options):
+    rows = np.random.default_rng(0).random((100, 5) if options.quick else (10_000, 436))
+    yield Race(
+        f"Kernel entropy, {len(rows):,} × {rows.shape[1]}",
+        lambda: f"{estimate_entropy(rows, 'paper-released').nats:.3f} nats",
+        lambda: f"{-gaussian_kde(rows.T).logpdf(rows.T).mean():.3f} nats",
+    )
+
+
+def bound_races(options):
+    """Compiled floors with their gradients in K and h. SciPy finds only F's maximisers, well bracketed."""
+    count, rng = 1000 if options.quick else 10**6, np.random.default_rng(0)
+    d = np.round(10 ** rng.uniform(0.6, 6, count))
+    latent = np.maximum(1, np.floor(d * rng.uniform(0, 0.499, count)))
+    k, h = 10 ** rng.uniform(-3, 6, count), -8 * d * rng.random(count)
+
+    def theirs():
+        ratio = latent / d
+        slope, level = 0.5 - ratio, np.log(np.sqrt(ratio) / (np.pi * np.e * k)) + 2 * h / d
+        bracket = [np.minimum(edge / slope, edge / 1.5) for edge in (level - 1.1, level + 1e-3)]
+        found = find_root(
+            lambda z, p, r, c: p * z + (1 + r) * np.logaddexp(0, z) - c, bracket, args=(slope, ratio, level)
+        )
+        assert found.success.all()
+
+    for bits in (32, 64):
+        for name, floor_fn in (("F*", bounds.log_paper_floor), ("G*", bounds.log_sharp_floor)):
+            compiled = jax.jit(jax.vmap(jax.value_and_grad(floor_fn, (2, 3))))
+
+            def ours(compiled=compiled, bits=bits):
+                with jax.enable_x64(bits == 64):
+                    jax.block_until_ready(compiled(d, latent, k, h))
+
+            ours()
+            yield Race(f"{count:,} values of {name} in float{bits}", ours, theirs)
+
+
+# Each group's races, and how many turns they take by default.
+_GROUPS = {
+    "curve": (curve_races, 1),
+    "size": (size_races, 1),
+    "table": (table_races, 1),
+    "steps": (step_races, 3),
+    "blae": (blae_races, 3),
+    "kernel": (kernel_races, 3),
+    "bounds": (bound_races, 3),
+}
+
+
+def run(group, options):
+    races, turns = _GROUPS[group]
+    return [race.run(options.repeats or turns) for race in races(options) if options.named in race.name]
