@@ -1,7 +1,9 @@
 import json
 
 import numpy as np
+from sklearn.decomposition import PCA
 
+from aebound.methods import make_method
 from experiments.geometry import compare, large, problems, unroll
 from experiments.geometry.report import mean_ranks
 from experiments.geometry.trials import METHODS, METRICS, Budget, run_method
@@ -29,9 +31,19 @@ def test_a_full_run_of_blae_unfolds_the_v_that_vanilla_leaves_folded():
     assert scores("vanilla", 1)[0] < 0.9
 
 
-def test_quick_unrolling(tmp_path):
-    unroll.main(["--quick", "--out", str(tmp_path)])
-    assert json.loads((tmp_path / "unroll.json").read_text())["defaults"][0] >= 0.99
+def test_a_projection_unrolls_no_roll(tmp_path, monkeypatch, capsys):
+    """That BLAE does unroll it is tested with the methods."""
+    fits = []
+
+    def projection(latent_dim, method, scale, *, method_options, seed):
+        fits.append((make_method(method, method_options), seed))
+        return PCA(latent_dim)
+
+    monkeypatch.setattr(unroll, "Autoencoder", projection)
+    unroll.main(["--out", str(tmp_path)])
+    assert len(set(fits)) == 30
+    assert len(set(json.loads((tmp_path / "unroll.json").read_text())["defaults"])) == 10
+    assert capsys.readouterr().out.count("in 0 of 10 seeds") == 3
 
 
 def test_quick_large_run_trains_on_landmarks(tmp_path):
