@@ -2,7 +2,7 @@
 
 from aebound.data.dataset import Dataset
 from aebound.data.options import ReadOptions
-from aebound.data.read.reader import as_dataset, match_columns, read_data, read_matching
+from aebound.data.read.reader import match_columns, read_data, read_matching
 from aebound.data.scale.glitches import check_glitches
 from aebound.data.scale.scaling import SCALES, Scaling
 from aebound.data.schema import Schema
@@ -18,7 +18,6 @@ __all__ = [
     "Scaling",
     "Schema",
     "Split",
-    "as_dataset",
     "check_glitches",
     "check_table_path",
     "match_columns",

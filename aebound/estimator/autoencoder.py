@@ -271,7 +271,7 @@ def share_kept(error: float, baseline: float) -> float:
 
 
 def load(path: str | Path, latent_dim: int | None = None) -> Autoencoder:
-    """The model in a folder that `Autoencoder.save` or a command's ``--out`` wrote.
+    """The model in a folder that `Autoencoder.save` or a command wrote.
 
     `latent_dim` picks another of the folder's sizes. Where that size was not saved, an ordered model is
     narrowed to it.

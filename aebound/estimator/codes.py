@@ -5,7 +5,7 @@ from itertools import takewhile
 from typing import Any
 
 from aebound._util.wording import counted
-from aebound.data import Dataset, ReadOptions, as_dataset, read_matching
+from aebound.data import Dataset, ReadOptions, read_data, read_matching
 from aebound.data.options import DEFAULT_OPTIONS
 from aebound.errors import InputError
 
@@ -31,7 +31,7 @@ def code_width(source: Any, options: ReadOptions = DEFAULT_OPTIONS) -> int:
     if first is not None and first.columns == ("code_0",):
         return 1 + _leading(code_names(len(first.ignored) + 1)[1:], first.ignored)
     # No column has our names, so all the numbers must be codes.
-    return as_dataset(source, options).values.shape[1]
+    return read_data(source, options).values.shape[1]
 
 
 def wrong_width(width: int, wanted: str) -> InputError:

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.utils import check_array
 
 from aebound._util.wording import listing
-from aebound.data import Dataset, as_dataset
+from aebound.data import Dataset, read_data
 from aebound.data.read.reader import as_given
 from aebound.data.schema import Schema
 from aebound.errors import InputError
@@ -19,7 +19,7 @@ def training_data(x: Any) -> Dataset:
     A `Pipeline` can be inverted only if each step gives back all the columns that it was given.
     """
     x = checked(x, least_rows=2)
-    return as_dataset(x, stream=True) if isinstance(x, str | Path | Dataset) else as_given(x)
+    return read_data(x, stream=True) if isinstance(x, str | Path | Dataset) else as_given(x)
 
 
 def checked(x: Any, *, least_rows: int = 1) -> Any:

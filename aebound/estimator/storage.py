@@ -68,9 +68,7 @@ def read_manifest(folder: Path) -> Manifest:
     if not (folder / MODEL_FILE).is_file():
         found = "No such folder" if not folder.exists() else "This is a file"
         found = f"There is no {MODEL_FILE} in it" if folder.is_dir() else found
-        raise InputError(
-            f"{folder}: {found}. Give the folder that --out or Autoencoder.save wrote a model to."
-        )
+        raise InputError(f"{folder}: {found}. Give the folder that a model was saved in.")
     with _reading(folder):
         manifest = Manifest.from_json((folder / MODEL_FILE).read_bytes())
         manifest.widths()  # Every size must say whether it is ordered.

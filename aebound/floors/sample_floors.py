@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from aebound._util.arguments import require_positive
 from aebound._util.blocks import total_variance
-from aebound.data import as_dataset
+from aebound.data import read_data
 from aebound.data.split.choice import why_not_independent
 from aebound.errors import InputError
 from aebound.floors.certified import kernel_source, variance_source
@@ -67,7 +67,7 @@ class SampleFloors:
             raise InputError(f"The entropy must be a number of nats, not {entropy}.")
         if seed < 0:
             raise InputError(f"The seed must be at least 0, not {seed}.")
-        data = as_dataset(x)
+        data = read_data(x)
         self._rows = data.values
         if len(self._rows) < 2:
             raise InputError("A floor needs at least 2 rows.")

@@ -10,7 +10,7 @@ import numpy as np
 from aebound._util.arguments import require_count
 from aebound._util.blocks import total_variance
 from aebound._util.wording import size_ranges
-from aebound.data import as_dataset
+from aebound.data import read_data
 from aebound.data.prepare import RowOptions
 from aebound.errors import InputError
 from aebound.floors.policy import ruling_out
@@ -45,7 +45,7 @@ def find_floors(
     reach that target. The sizes default to the powers of two below the number of features.
     """
     target = floor_target(lipschitz, keep, max_error)
-    data = as_dataset(x, stream=True)
+    data = read_data(x, stream=True)
     sizes = _sizes(latent_dims, data.values.shape[1])
     if progress is not None:
         progress("Computing floors", 0)

@@ -11,7 +11,7 @@ import numpy as np
 from aebound._util.blocks import sample_rows
 from aebound._util.spelling import option
 from aebound._util.wording import listing, quoted, spellings
-from aebound.data import Dataset, as_dataset, standard_error
+from aebound.data import Dataset, read_data, standard_error
 from aebound.data.prepare import PreparedRows, RowOptions
 from aebound.data.stream import hosts
 from aebound.errors import InputError
@@ -70,7 +70,7 @@ def train_autoencoder(
         method_options,
     )
     progress = progress or (lambda label, fraction: None)
-    data = as_dataset(x, stream=True)
+    data = read_data(x, stream=True)
     require_trainable(latent_dim, data.values.shape[1])
     colours = None if color is None else colouring(data, color)
     rows, entropy = rows_and_entropy(

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from aebound._util.arguments import require_positive
-from aebound.data import Dataset, as_dataset
+from aebound.data import Dataset, read_data
 from aebound.errors import InputError
 from aebound.floors.policy import ruling_out
 from aebound.floors.proved import EntropyFloors
@@ -81,10 +81,10 @@ def algorithm_one(
         raise InputError(
             "Give validation rows for the default training, or a train_fn of your own; not both."
         )
-    data = as_dataset(x)
+    data = read_data(x)
     rows = data.values
     floors = _floors(floor, data, sizes, lipschitz, entropy, seed)
-    train_fn = train_fn or _enforcing_trainer(rows, as_dataset(validation).values, lipschitz, seed)
+    train_fn = train_fn or _enforcing_trainer(rows, read_data(validation).values, lipschitz, seed)
 
     chosen, model, trials = None, None, []
     for size, floor_set in zip(sizes, floors, strict=True):

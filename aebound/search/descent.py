@@ -5,7 +5,7 @@ from itertools import count, groupby
 
 from aebound.search.curve import Curve
 from aebound.search.ladder import Ladder
-from aebound.training.rungs import ladder_top, rungs
+from aebound.training.plan import ladder_top, rungs
 
 # A list that is no longer than this is measured whole.
 _SHORT_LIST = 16

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from aebound.data import as_dataset, standard_error
+from aebound.data import read_data, standard_error
 from aebound.data.prepare import RowOptions
 from aebound.estimator.fitted import Recipe
 from aebound.evaluate import intrinsic_dimension
@@ -73,7 +73,7 @@ def find_latent_size(
     show = progress or (lambda label, fraction: None)
 
     show("Splitting the rows and fitting PCA", 0.0)
-    data = as_dataset(x, stream=True)
+    data = read_data(x, stream=True)
     if listed:
         require_trainable(listed[-1], data.values.shape[1])
     prepared, entropy = rows_and_entropy(

@@ -15,7 +15,7 @@ from sklearn.utils.estimator_checks import (
 )
 
 from aebound import Autoencoder, InputError, read_data
-from aebound.data import ReadOptions, as_dataset, split_rows
+from aebound.data import ReadOptions, split_rows
 from tests.estimator.samples import NAMES, fitted, frame, surface
 
 
@@ -52,7 +52,7 @@ def test_errors_are_those_of_the_round_trip_in_scaled_units():
     model, new = fitted(), frame(seed=1)
     decoded = model.inverse_transform(model.transform(new))
     errors = np.square((decoded - new.to_numpy()) / model.scaling_.span).sum(axis=1)
-    mean = surface()[split_rows(as_dataset(frame()), seed=0, test_share=0).folds[0][0]].mean(axis=0)
+    mean = surface()[split_rows(read_data(frame()), seed=0, test_share=0).folds[0][0]].mean(axis=0)
     baseline = np.square((new - mean).to_numpy() / model.scaling_.span).sum(axis=1)
     np.testing.assert_allclose(model.row_errors(new), errors, rtol=1e-3, atol=1e-7)
     np.testing.assert_array_equal(model.score_samples(new), -model.row_errors(new))
@@ -95,7 +95,7 @@ def test_unnamed_columns_are_all_features_even_a_counter(wrap):
 
 def test_positions_are_matched_only_in_a_table_of_the_same_width():
     x = np.column_stack([surface(), np.ones(300)])
-    model = linear().fit(as_dataset(x, ReadOptions(drop="5")))
+    model = linear().fit(read_data(x, ReadOptions(drop="5")))
     np.testing.assert_array_equal(model.transform(x), model.transform(x[:, :5]))
     with pytest.raises(InputError, match="7 columns without names"):
         model.transform(np.column_stack([np.ones(300), x]))

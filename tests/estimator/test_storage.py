@@ -14,7 +14,7 @@ from safetensors.numpy import load_file, save
 
 import aebound
 from aebound import Autoencoder, InputError
-from aebound.data import ReadOptions, as_dataset
+from aebound.data import ReadOptions, read_data
 from aebound.data.prepare import RowOptions, prepare_rows
 from aebound.estimator import storage
 from aebound.estimator.fitted import Recipe
@@ -82,7 +82,7 @@ def test_a_loaded_model_is_the_saved_one(folder):
 
 @pytest.mark.parametrize(("network", "lipschitz"), [("conv", None), ("sigmoid", None), ("dense", 0.5)])
 def test_every_kind_of_network_is_saved_whole(tmp_path, network, lipschitz):
-    data = as_dataset(np.random.default_rng(0).uniform(size=(40, 4, 4)))
+    data = read_data(np.random.default_rng(0).uniform(size=(40, 4, 4)))
     rows = prepare_rows(data, RowOptions("minmax"))
     architecture = plan_architecture(network, 40, (4, 4), 2, constrained=lipschitz is not None)
     start = initial_model(architecture, rows.training, seed=0, lipschitz=lipschitz)

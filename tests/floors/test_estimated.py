@@ -127,7 +127,9 @@ CHANGES = {
 @pytest.fixture(scope="module", params=["neighbour", "gaussian"])
 def baseline(request):
     rows = load_digits().data[:700] / 16 if request.param == "neighbour" else GAUSSIAN[:700]
-    return rows, request.param, estimates(rows, [1, 2], [30.0, 3.0], request.param)
+    expected = estimates(rows, [1, 2], [30.0, 3.0], request.param)
+    assert min(expected) > 0
+    return rows, request.param, expected
 
 
 @pytest.mark.parametrize("change", CHANGES)

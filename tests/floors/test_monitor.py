@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from aebound import bounds
-from aebound.data import as_dataset
+from aebound.data import read_data
 from aebound.errors import InputError
 from aebound.floors.monitor import OverfitMonitor
 
@@ -213,13 +213,13 @@ def test_a_data_set_certifies_as_its_rows_do_unless_they_depend_on_each_other(tm
     def judged(*rows, **options):
         return monitor(*rows, **options).update(0.5, lipschitz=0.1)
 
-    data = as_dataset(ROWS)
+    data = read_data(ROWS)
     np.save(tmp_path / "rows.npy", ROWS)
     assert judged(held_out=data) == judged(held_out=tmp_path / "rows.npy") == judged(held_out=ROWS)
     assert judged(held_out=data).floor.kind == "certified"
 
     grouped = replace(data, groups=np.arange(len(ROWS)) % 10)
-    in_order = as_dataset(np.sort(ROWS, axis=0))
+    in_order = read_data(np.sort(ROWS, axis=0))
     sampled = replace(data, stream=SimpleNamespace(dependent=True))
     for dependent in (grouped, in_order, sampled):
         assert judged(held_out=dependent).floor is None

@@ -5,7 +5,7 @@ import pytest
 
 from aebound import InputError, find_latent_size
 from aebound._util.spelling import spelled_as_flags
-from aebound.data import as_dataset
+from aebound.data import read_data
 from aebound.floors.scaled import scaled_floors
 from aebound.search import find_floors, ladder
 from tests.data.prepared import prepare
@@ -26,7 +26,7 @@ def sparse_variance(prepared):
 def test_a_scaling_that_stretches_rare_columns_gives_no_false_floor(scale, cross_validate):
     prepared = prepare(SPARSE, scale=scale, cross_validate=cross_validate)
     floors, notes = scaled_floors(prepared)
-    assert floors.floors(1, 0.01)[0].best.value <= sparse_variance(prepared)
+    assert 0 < floors.floors(1, 0.01)[0].best.value <= sparse_variance(prepared)
     assert bool(notes) == (scale in ("robust", "minmax"))
     if scale == "standard":
         assert prepared.training.var(axis=0).sum() > 1.15 * sparse_variance(prepared)
@@ -76,7 +76,7 @@ def test_a_small_file_in_mixed_units_gets_a_certified_floor(shape, kind):
 
 
 def test_filling_gaps_is_fitting_too():
-    data = replace(as_dataset(CUBE), filled=np.random.default_rng(1).random(CUBE.shape) < 0.1)
+    data = replace(read_data(CUBE), filled=np.random.default_rng(1).random(CUBE.shape) < 0.1)
     floors, (note,) = scaled_floors(prepare(data, scale="none", cross_validate=True))
     assert floors.sound_floors(1, 0.01) == [None]
     assert "Missing values" in note

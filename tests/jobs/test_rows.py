@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from sklearn.base import clone
 
 from aebound import Autoencoder, find_latent_size, load
-from aebound.data import as_dataset
+from aebound.data import read_data
 from aebound.data.prepare import RowOptions, prepare_rows
 from aebound.jobs.rows import rows_and_entropy
 from aebound.search import find_floors
@@ -53,7 +53,7 @@ def test_the_estimator_chooses_as_the_commands_do():
 )
 def test_the_sigmoid_network_gets_rows_in_the_unit_range(x):
     rows, _ = rows_and_entropy(
-        as_dataset(x), RowOptions(), test=None, entropy=None, network="sigmoid", fixed_units=False
+        read_data(x), RowOptions(), test=None, entropy=None, network="sigmoid", fixed_units=False
     )
     assert (rows.training.min(), rows.training.max()) == (0, 1)
 
@@ -61,7 +61,7 @@ def test_the_sigmoid_network_gets_rows_in_the_unit_range(x):
 def test_test_rows_take_no_part_in_the_choice():
     x = ALIKE.copy()
     x[-10:, 0] *= 1000
-    assert prepare_rows(as_dataset(x), RowOptions(split="last", keep_outliers=True)).scaling.kind == "shared"
+    assert prepare_rows(read_data(x), RowOptions(split="last", keep_outliers=True)).scaling.kind == "shared"
 
 
 def test_a_saved_model_still_knows_what_is_rounding(tmp_path):

@@ -30,4 +30,5 @@ def test_neighbours_among_the_codes_are_about_as_good_as_pcas(options, allowed):
     model = Autoencoder(8, scale="none", effort=0.2, **options).fit(ROWS[:400], validation=ROWS[400:])
     by_pca = knn_recall(ROWS[400:], PCA(8).fit(ROWS[:400]).transform(ROWS[400:]))
     assert knn_recall(ROWS[400:], model.transform(ROWS[400:])) >= by_pca - allowed
-    assert model.lipschitz_ <= options.get("lipschitz", np.inf)
+    if limit := options.get("lipschitz"):
+        assert model.lipschitz_ <= limit

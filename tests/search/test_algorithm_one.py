@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from aebound.data import as_dataset
+from aebound.data import read_data
 from aebound.data.synthetic import truncated_normal, uniform
 from aebound.errors import InputError
 from aebound.search.algorithm_one import algorithm_one
@@ -89,7 +89,7 @@ def test_bad_input_is_named(change, message):
 
 
 def test_grouped_rows_certify_no_skip():
-    rows = as_dataset(np.random.default_rng(0).random((500, 10)))
+    rows = read_data(np.random.default_rng(0).random((500, 10)))
 
     def skips(data):
         result = algorithm_one(data, [1], max_error=0.1, lipschitz=0.1, train_fn=lambda size: (None, 1.0))

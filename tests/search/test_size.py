@@ -52,6 +52,7 @@ def test_the_model_reaches_the_reported_error(report):
 def test_every_size_has_an_error_above_its_floor(report):
     assert [row.latent_dim for row in report.sizes] == [1, 2, 3, 4, 6, 8]
     assert all(0 <= row.floor <= row.error and row.lipschitz > 0 for row in report.sizes)
+    assert report.sizes[0].floor > 0
     assert [share.keep for share in report.sizes_for] == [0.9, 0.95, 0.99, 0.999]
     assert json.loads(json.dumps(report.to_dict(), allow_nan=False))["latent_dim_range"] == [
         *report.latent_dim_range

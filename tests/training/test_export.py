@@ -61,6 +61,11 @@ def test_a_step_that_called_the_host_would_be_caught():
         step_code(CallsTheHost())
 
 
+def test_code_in_float64_would_be_caught():
+    with jax.enable_x64(), pytest.raises(AssertionError):
+        assert_stays_on_the_device(lowered(jax.numpy.sum, np.ones(3)))
+
+
 @pytest.mark.parametrize("name", bounds.__all__)
 def test_a_bound_and_its_gradient_lower_in_float32(name):
     bound = getattr(bounds, name)

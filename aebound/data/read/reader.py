@@ -42,9 +42,6 @@ def read_data(source: Any, options: ReadOptions = DEFAULT_OPTIONS, *, stream: bo
     return replace(dataset, reading=options, **table.facts)
 
 
-as_dataset = read_data
-
-
 def as_given(x: Any) -> Dataset:
     """Data in memory with nothing guessed: rows are rows, and every column of numbers is a feature.
 

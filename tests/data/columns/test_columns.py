@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from aebound._util.spelling import spelled_as_flags
-from aebound.data import ReadOptions, as_dataset, match_columns, read_data, read_matching
+from aebound.data import ReadOptions, match_columns, read_data, read_matching
 from aebound.errors import InputError
 
 ROWS = 60
@@ -58,8 +58,8 @@ def test_bad_options(read, options, message):
 def test_number_that_is_a_name_and_another_position_is_asked_about():
     frame = pd.DataFrame(FLOATS, columns=["1", "2", "900"])
     with pytest.raises(InputError, match=r"drop='0-0'\) for the first, or 1-1"):
-        as_dataset(frame, ReadOptions(drop="1"))
-    assert as_dataset(frame, ReadOptions(drop=["0-0", "900"])).columns == ("2",)
+        read_data(frame, ReadOptions(drop="1"))
+    assert read_data(frame, ReadOptions(drop=["0-0", "900"])).columns == ("2",)
 
 
 def test_constant_and_repeated_columns_and_rows_are_data(read):
@@ -70,7 +70,7 @@ def test_constant_and_repeated_columns_and_rows_are_data(read):
 
 def test_arrays_keep_every_column():
     x = np.column_stack([np.arange(ROWS), FLOATS])
-    assert_array_equal(as_dataset(x).values, x)
+    assert_array_equal(read_data(x).values, x)
 
 
 def test_missing_values_are_counted_and_placed(read):
@@ -79,7 +79,7 @@ def test_missing_values_are_counted_and_placed(read):
     ):
         read(GAPS)
     with pytest.raises(InputError, match=r"row 1 \(counted from 0\), column 0"):
-        as_dataset([[1, 2], [np.nan, 3]])
+        read_data([[1, 2], [np.nan, 3]])
 
 
 def test_dropped_rows_keep_everything_aligned(read):
@@ -99,8 +99,8 @@ def test_mean_fills_gaps(read):
 @pytest.mark.parametrize("dtype, code", [(np.float32, "-999.9"), (np.int16, "-999")])
 def test_missing_value_matches_in_the_datas_own_dtype(dtype, code):
     x = np.array([[1, 2], [float(code), 5], [4, 8]]).astype(dtype)
-    assert_array_equal(as_dataset(x, ReadOptions(missing_value=code)).values, [[1, 2], [4, 8]])
-    assert as_dataset(x, ReadOptions(missing_value=code, missing="mean")).values[1, 0] == 2.5
+    assert_array_equal(read_data(x, ReadOptions(missing_value=code)).values, [[1, 2], [4, 8]])
+    assert read_data(x, ReadOptions(missing_value=code, missing="mean")).values[1, 0] == 2.5
 
 
 def test_missing_value_does_not_excuse_empty_cells(read):
@@ -181,9 +181,9 @@ def test_blank_lines_and_the_space_above_a_footnote_are_no_rows(saved):
 def test_many_filled_rows_come_with_a_warning():
     x = FLOATS.copy()
     x[::4, 0] = np.nan
-    assert "raise the error of 15 rows" in as_dataset(x, ReadOptions(missing="mean")).notes[0]
+    assert "raise the error of 15 rows" in read_data(x, ReadOptions(missing="mean")).notes[0]
 
 
 def test_a_message_about_data_in_memory_says_how_to_give_its_options():
     with pytest.raises(InputError, match=r"missing='drop'.*aebound.ReadOptions"):
-        as_dataset([[1, np.nan], [2, 3]])
+        read_data([[1, np.nan], [2, 3]])

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from aebound.data import ReadOptions, as_dataset, read_data, read_matching
+from aebound.data import ReadOptions, read_data, read_matching
 from aebound.data.columns.names import is_identifier
 from aebound.errors import InputError
 
@@ -44,7 +44,7 @@ def as_text(values):
     ),
 )
 def test_what_is_no_measurement_is_left_out(name, column):
-    dataset = as_dataset(pd.DataFrame({name: column}).join(FLOATS))
+    dataset = read_data(pd.DataFrame({name: column}).join(FLOATS))
     assert (dataset.columns, dataset.ignored) == (tuple("abcde"), (name,))
 
 
@@ -62,15 +62,15 @@ def test_what_is_no_measurement_is_left_out(name, column):
     ),
 )
 def test_measurements_stay(name, column):
-    dataset = as_dataset(pd.DataFrame({name: column}).join(FLOATS))
+    dataset = read_data(pd.DataFrame({name: column}).join(FLOATS))
     assert (dataset.ignored, dataset.notes) == ((), ())
 
 
 def test_coordinates_counts_and_grids_stay():
-    assert as_dataset(FLOATS.set_axis(list("uvwxy"), axis=1)).ignored == ()
-    assert as_dataset(pd.DataFrame({"x": np.arange(ROWS) / 7, "y": FRACTIONS})).ignored == ()
-    assert as_dataset(pd.DataFrame(RNG.poisson(2, (ROWS, 8))).add_prefix("g")).ignored == ()
-    assert as_dataset(pd.DataFrame(np.indices((10, 10, 10)).reshape(3, -1).T)).ignored == ()
+    assert read_data(FLOATS.set_axis(list("uvwxy"), axis=1)).ignored == ()
+    assert read_data(pd.DataFrame({"x": np.arange(ROWS) / 7, "y": FRACTIONS})).ignored == ()
+    assert read_data(pd.DataFrame(RNG.poisson(2, (ROWS, 8))).add_prefix("g")).ignored == ()
+    assert read_data(pd.DataFrame(np.indices((10, 10, 10)).reshape(3, -1).T)).ignored == ()
 
 
 def test_even_steps_without_a_name_are_left_out(read):
@@ -82,13 +82,13 @@ def test_counted_words_stay_but_not_the_labels_and_subjects_beside_them():
     words = ["the", "time", "of", "class", "patient", "and", "year", "group", "it"]
     counts = pd.DataFrame(rng.poisson(1, (300, 9)), columns=words)
     rare, even = rng.binomial(1, 0.1, 300), rng.integers(0, 12, 300)
-    assert as_dataset(counts.assign(subject=even, label=rare)).ignored == ("subject", "label")
-    assert as_dataset(counts[["the", "of", "class", "and", "it"]]).ignored == ("class",)
+    assert read_data(counts.assign(subject=even, label=rare)).ignored == ("subject", "label")
+    assert read_data(counts[["the", "of", "class", "and", "it"]]).ignored == ("class",)
 
 
 def test_named_columns_beside_a_numbered_curve_stay():
     frame = pd.DataFrame(spectra(24)).add_prefix("load_")
-    assert as_dataset(frame.assign(temp=FRACTIONS, price=WHOLE)).ignored == ()
+    assert read_data(frame.assign(temp=FRACTIONS, price=WHOLE)).ignored == ()
 
 
 def test_only_a_subject_is_an_identifier():
@@ -99,15 +99,13 @@ def test_only_a_subject_is_an_identifier():
 @pytest.mark.parametrize("pattern", ["{}", "{} nm", "X{}.5"])
 def test_named_columns_beside_a_spectrum_are_left_out(pattern):
     frame = pd.DataFrame(spectra(), columns=[pattern.format(900 + 5 * j) for j in range(40)])
-    assert as_dataset(frame.assign(Sugar=FRACTIONS, fat=WHOLE)).ignored == ("Sugar", "fat")
+    assert read_data(frame.assign(Sugar=FRACTIONS, fat=WHOLE)).ignored == ("Sugar", "fat")
 
 
 @pytest.mark.parametrize("pattern", ["{}", "sensor_{}"])
 def test_named_columns_beside_numbered_sensors_stay(pattern):
     values = RNG.normal(size=(ROWS, 2)) @ RNG.normal(size=(2, 40))
-    assert (
-        as_dataset(pd.DataFrame(values).rename(columns=pattern.format).assign(heat=FRACTIONS)).ignored == ()
-    )
+    assert read_data(pd.DataFrame(values).rename(columns=pattern.format).assign(heat=FRACTIONS)).ignored == ()
 
 
 def test_a_class_without_a_name_is_left_out_beside_a_curve_and_asked_about_elsewhere(read):
@@ -121,8 +119,8 @@ def test_a_class_without_a_name_is_left_out_beside_a_curve_and_asked_about_elsew
 def test_long_numbers_under_an_unknown_name_are_asked_about():
     frame = pd.DataFrame({"Kennung": RNG.integers(10**7, 10**8, ROWS)}).join(FLOATS)
     with pytest.raises(InputError, match=r"'Kennung' .* like an identifier"):
-        as_dataset(frame)
-    assert as_dataset(frame, ReadOptions(group="Kennung")).ignored == ("Kennung",)
+        read_data(frame)
+    assert read_data(frame, ReadOptions(group="Kennung")).ignored == ("Kennung",)
 
 
 def series(*top, dated=True):

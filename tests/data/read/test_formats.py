@@ -11,7 +11,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from PIL import Image
 
-from aebound.data import ReadOptions, as_dataset, limits, read_data
+from aebound.data import ReadOptions, limits, read_data
 from aebound.errors import InputError
 
 IMAGES = np.random.default_rng(0).integers(0, 256, (5, 3, 4), dtype=np.uint8)
@@ -146,20 +146,20 @@ def test_built_in_names(tmp_path, monkeypatch):
 def test_arrays_and_frames_in_memory_keep_their_dtype(dtype):
     x = IMAGES[:, 0].astype(dtype)
     for source in (x, pd.DataFrame(x).assign(name="a")):
-        assert as_dataset(source).values.dtype == dtype
-        assert_array_equal(as_dataset(source).values, x)
+        assert read_data(source).values.dtype == dtype
+        assert_array_equal(read_data(source).values, x)
 
 
 def test_jax_arrays_lists_and_masks():
     import jax.numpy as jnp
 
-    assert_array_equal(as_dataset(np.array([[1.5, 2]], jnp.bfloat16)).values, [[1.5, 2]])
-    assert_array_equal(as_dataset(jnp.asarray(IMAGES)).values, IMAGES.reshape(5, 12))
-    assert_array_equal(as_dataset([[True, False]]).values, [[1, 0]])
+    assert_array_equal(read_data(np.array([[1.5, 2]], jnp.bfloat16)).values, [[1.5, 2]])
+    assert_array_equal(read_data(jnp.asarray(IMAGES)).values, IMAGES.reshape(5, 12))
+    assert_array_equal(read_data([[True, False]]).values, [[1, 0]])
     with pytest.raises(InputError, match="rows of one length"):
-        as_dataset([[1, 2], [3]])
+        read_data([[1, 2], [3]])
     with pytest.raises(InputError, match="1 missing value"):
-        as_dataset(np.ma.masked_equal([[1, 2], [3, 4]], 3))
+        read_data(np.ma.masked_equal([[1, 2], [3, 4]], 3))
 
 
 @pytest.mark.parametrize("through_parquet", [False, True])
@@ -178,7 +178,7 @@ def test_typed_columns(read, through_parquet):
     dataset = (
         read(frame.to_parquet(), missing="drop")
         if through_parquet
-        else as_dataset(frame, ReadOptions(missing="drop"))
+        else read_data(frame, ReadOptions(missing="drop"))
     )
     assert dataset.columns == ("count", "flag", "spelled", "v[0]", "v[1]")
     assert_array_equal(dataset.values, [[4, 1, 1.5, 0.5, 1], [9, 0, -3, 4.5, 0]])
@@ -187,7 +187,7 @@ def test_typed_columns(read, through_parquet):
 
 def test_stray_word_in_a_frame():
     with pytest.raises(InputError, match=r"'oops' at row 1 \(counted from 0\), column 'a'"):
-        as_dataset(pd.DataFrame({"a": [1.5, "oops", 2.5]}))
+        read_data(pd.DataFrame({"a": [1.5, "oops", 2.5]}))
 
 
 def save_images(folder, images):

@@ -8,7 +8,7 @@ from scipy.signal import lfilter
 from sklearn.datasets import load_digits, load_iris, load_wine
 
 from aebound import Autoencoder, InputError, ReadOptions, error_floor, find_latent_size, train_autoencoder
-from aebound.data import as_dataset, split_rows
+from aebound.data import read_data, split_rows
 
 
 def normal(*shape, seed=0):
@@ -20,7 +20,7 @@ def shuffled(rows):
 
 
 def split(x, **options):
-    return split_rows(as_dataset(x), seed=0, **options)
+    return split_rows(read_data(x), seed=0, **options)
 
 
 def table(x, **more):
@@ -118,7 +118,7 @@ def test_vaguer_names_need_more_values_or_a_column_in_order():
     x = normal(300, 2) @ normal(2, 8)
     assert [split(table(x, unit=np.arange(300) % count)).kind for count in (3, 30)] == ["random", "group"]
     rows = table(x, survival_time=x[:, 0])
-    assert split(as_dataset(rows, ReadOptions(drop="survival_time"))).kind == "random"
+    assert split(read_data(rows, ReadOptions(drop="survival_time"))).kind == "random"
 
 
 def test_batches_of_a_series_are_held_out_from_the_end():
@@ -213,7 +213,7 @@ CLOCKS = {
 @pytest.mark.parametrize("order", [np.arange(720), np.arange(720)[::-1], shuffled(720)])
 def test_clocks_are_read_together_and_in_any_order(name, order):
     rows = table(WALK, **CLOCKS[name]).iloc[order].reset_index(drop=True)
-    found = split(as_dataset(rows, ReadOptions(drop=list(CLOCKS[name]))))
+    found = split(read_data(rows, ReadOptions(drop=list(CLOCKS[name]))))
     assert sorted(order[found.test]) == list(range(612, 720))
 
 
@@ -270,7 +270,7 @@ def test_classes_measurements_and_unrelated_words_are_no_subjects():
     assert split(table(x, written=[f"d{each}" for each in classes])).kind == "random"
     x = normal(600, 2) @ normal(2, 8)
     rows = table(x, age=(40 + 10 * x[:, 0] / x[:, 0].std()).round(), town=[f"T{n % 30}" for n in range(600)])
-    assert split(as_dataset(rows, ReadOptions(drop="age"))).independent
+    assert split(read_data(rows, ReadOptions(drop="age"))).independent
 
 
 @pytest.mark.parametrize(
@@ -283,7 +283,7 @@ def test_codes_of_categories_are_no_subjects(name, count):
     assert split(rows.iloc[shuffled(600)].reset_index(drop=True)).kind == "random"
 
 
-def test_the_last_rows_of_sorted_draws_certify_nothing():
+def test_a_split_by_time_certifies_nothing_even_for_sorted_draws():
     x = normal(500, 4)
     assert not split(x[np.argsort(x[:, 0])], how="last").independent
     assert not split(table(x, survival_time=np.sort(np.exp(normal(500))))).independent

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from aebound.data import as_dataset, read_data, rows_look_dependent, split_rows, standard_error
+from aebound.data import read_data, rows_look_dependent, split_rows, standard_error
 from aebound.errors import InputError
 
 X = np.random.default_rng(0).normal(size=(1000, 5))
 WALK = X.cumsum(axis=0)
-GROUPED = replace(as_dataset(X), groups=np.arange(1000) % 23)
-REPEATED = as_dataset(X[np.random.default_rng(1).integers(0, 300, 1000)])
+GROUPED = replace(read_data(X), groups=np.arange(1000) % 23)
+REPEATED = read_data(X[np.random.default_rng(1).integers(0, 300, 1000)])
 
 
 @pytest.mark.parametrize("folds", [1, 5])
@@ -18,13 +18,13 @@ REPEATED = as_dataset(X[np.random.default_rng(1).integers(0, 300, 1000)])
 @pytest.mark.parametrize(
     "dataset, how, kind, independent",
     [
-        (as_dataset(X), "auto", "random", True),
-        (as_dataset(X[:6]), "auto", "random", True),
-        (as_dataset(X), "blocks", "blocks", False),
-        (as_dataset(WALK), "blocks", "blocks", False),
-        (as_dataset(WALK), "random", "random", False),
-        (as_dataset(WALK), "last", "last", False),
-        (as_dataset(np.tile(WALK, (2, 1))), "auto", "last", False),
+        (read_data(X), "auto", "random", True),
+        (read_data(X[:6]), "auto", "random", True),
+        (read_data(X), "blocks", "blocks", False),
+        (read_data(WALK), "blocks", "blocks", False),
+        (read_data(WALK), "random", "random", False),
+        (read_data(WALK), "last", "last", False),
+        (read_data(np.tile(WALK, (2, 1))), "auto", "last", False),
         (REPEATED, "auto", "random", False),
         (GROUPED, "auto", "group", False),
     ],
@@ -55,7 +55,7 @@ def test_sides_partition_rows_and_units(dataset, how, kind, independent, test_sh
 @pytest.mark.parametrize("how", ["random", "blocks"])
 def test_seed_decides_the_validation_rows(how):
     first, again, other = (
-        split_rows(as_dataset(X), seed=seed, how=how).folds[0][1].tolist() for seed in (1, 1, 2)
+        split_rows(read_data(X), seed=seed, how=how).folds[0][1].tolist() for seed in (1, 1, 2)
     )
     assert first == again != other
 
@@ -63,33 +63,33 @@ def test_seed_decides_the_validation_rows(how):
 def test_blocks_keep_every_class_of_a_sorted_file_on_every_side():
     classes = np.arange(1000) // 250
     for seed in range(10):
-        split = split_rows(as_dataset(X + 5 * classes[:, None]), seed=seed)
+        split = split_rows(read_data(X + 5 * classes[:, None]), seed=seed)
         assert len(set(split.units)) == 100
         assert all(set(classes[side]) == {0, 1, 2, 3} for side in (split.test, *split.folds[0]))
 
 
 def test_last_holds_out_the_end():
-    split = split_rows(as_dataset(WALK), seed=0, how="last")
+    split = split_rows(read_data(WALK), seed=0, how="last")
     assert_array_equal(np.concatenate([*split.folds[0], split.test]), np.arange(1000))
 
 
 @pytest.mark.parametrize("how", ["random", "blocks", "last"])
 def test_held_out_rows_are_capped(how):
-    split = split_rows(as_dataset(np.random.default_rng(0).random((150_000, 1))), seed=0, how=how)
+    split = split_rows(read_data(np.random.default_rng(0).random((150_000, 1))), seed=0, how=how)
     assert 9000 < len(split.test) <= 10_000
     assert 9000 < len(split.folds[0][1]) <= 10_000
 
 
 def test_rows_are_identical_by_value():
     x = np.array([[0.0, 1], [-0.0, 1], [1, 0], [-1, 0], [0, -1], [1, 1], [-1, -1]])
-    assert split_rows(as_dataset(x), seed=0).units.tolist() == [0, 0, 1, 2, 3, 4, 5]
+    assert split_rows(read_data(x), seed=0).units.tolist() == [0, 0, 1, 2, 3, 4, 5]
 
 
 @pytest.mark.parametrize(
     "dataset, options, message",
     [
-        (as_dataset(np.ones((50, 3))), {}, "1 distinct row, and holding some out needs at least 4"),
-        (as_dataset(X[:5]), {"folds": 5}, "5 distinct rows.*at least 6"),
+        (read_data(np.ones((50, 3))), {}, "1 distinct row, and holding some out needs at least 4"),
+        (read_data(X[:5]), {"folds": 5}, "5 distinct rows.*at least 6"),
         (replace(GROUPED, groups=np.arange(1000) % 2), {}, r"2 groups.*ReadOptions\(group="),
         (GROUPED, {"how": "last"}, "only one of them"),
         (GROUPED, {"how": "first"}, "^split must be"),
@@ -119,7 +119,7 @@ def test_standard_error_counts_units_not_rows():
 
 @pytest.mark.parametrize("how", ["random", "blocks"])
 def test_the_seed_moves_the_folds_and_not_the_test_rows(how):
-    data = as_dataset(np.random.default_rng(0).random((500, 3)))
+    data = read_data(np.random.default_rng(0).random((500, 3)))
     first, second = (split_rows(data, seed=seed, how=how, folds=5) for seed in (1, 2))
     assert np.array_equal(first.test, second.test)
     assert not np.array_equal(first.folds[0][1], second.folds[0][1])
