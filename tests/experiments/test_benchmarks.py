@@ -97,7 +97,7 @@ def test_the_races_against_scipy_do_the_same_work():
 
 
 @pytest.mark.torch
-@pytest.mark.parametrize(("group", "unit"), [("steps", "GFLOPS"), ("blae", "R² 0."), ("curve", ", ")])
+@pytest.mark.parametrize(("group", "unit"), [("steps", "GFLOPS"), ("blae", "recall"), ("curve", ", ")])
 def test_both_sides_of_a_race_against_pytorch_report(group, unit, tmp_path):
     pytest.importorskip("torch")
     rng = np.random.default_rng(0)
