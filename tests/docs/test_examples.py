@@ -20,7 +20,7 @@ import pytest
 from sybil import Document, Region
 from sybil.evaluators.python import PythonEvaluator
 
-from tests.docs.pages import MOST_EFFORT, PAGES, each_page, fences, read
+from tests.docs.pages import MOST_EFFORT, PAGES, fences, page_name, read
 from tests.docs.shell import inline_experiments, run_script
 
 # Too large for the test extra. An example that needs one is reported as a skip if it is absent.
@@ -101,7 +101,12 @@ def run_page(page):
         pytest.skip(f"The rest of {page.name} passed, but {', '.join(reader.not_run)}")
 
 
-@each_page
+def marked(page):
+    needs_torch = re.search(r"^(import|from) torch\b", read(page), re.MULTILINE)
+    return pytest.param(page, marks=[pytest.mark.torch] if needs_torch else [], id=page_name(page))
+
+
+@pytest.mark.parametrize("page", [marked(page) for page in PAGES])
 def test_the_examples_work(page):
     run_page(page)
 

@@ -182,6 +182,7 @@ def test_bad_updates_are_named(error, options, message):
 
 
 @pytest.mark.parametrize(("rows", "alarmed"), [(8, True), (500, False)])
+@pytest.mark.torch
 def test_a_pytorch_loop_is_caught_when_it_memorises_and_only_then(rows, alarmed):
     torch = pytest.importorskip("torch")
     nn = torch.nn

@@ -96,6 +96,7 @@ def test_jax_bfloat16_is_read_exactly():
     assert bound(kernels, ["relu", None]) == bound(widened, ["relu", None])
 
 
+@pytest.mark.torch
 def test_torch_parameters_are_read_exactly():
     torch = pytest.importorskip("torch")
     kernels = [torch.tensor(matrix, dtype=torch.bfloat16, requires_grad=True) for matrix in chain(3, 5, 4)]
