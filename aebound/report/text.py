@@ -209,7 +209,7 @@ def _least_k_meaning(kinds: Iterable[str]) -> str:
         return "No decoder below the least K reaches it." if present else ""
     if present == {"estimated"}:
         return "A decoder below the least K probably misses it."
-    return "No decoder below the least K reaches it; where that K is estimated, it probably does not."
+    return "No decoder below the least K reaches it, or probably none where that K is estimated."
 
 
 def _floor_meaning(kinds: Iterable[str | None]) -> str:

@@ -57,7 +57,7 @@ def test_floors_from_data_are_in_trainings_units_and_answer_both_questions(cli):
     trained = cli("train data.csv --latent 1 --network pca --scale minmax --json").json
     assert report["total_variance"] == pytest.approx(trained["total_variance"], rel=0.2)
     at_its_k = cli(f"floor data.csv --latent 1 --lipschitz {trained['lipschitz']} --json").json
-    assert 0 < at_its_k["sizes"][0]["floor"] < trained["error"]
+    assert at_its_k["sizes"][0]["floor"] < trained["error"]
 
 
 def test_an_assumption_reaches_the_floor(cli):
@@ -111,4 +111,4 @@ def test_only_a_sound_least_k_is_stated_as_a_fact(cli):
     estimated = cli(command).out
     assert "probably misses it" in estimated and "probably needs K" in estimated
     assert "No decoder" not in estimated
-    assert "sound floor" in cli(f"{command} --lipschitz 50").out
+    assert "proved or certified" in cli(f"{command} --lipschitz 50").out

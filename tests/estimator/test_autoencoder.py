@@ -16,6 +16,10 @@ from sklearn.utils.estimator_checks import (
 
 from aebound import Autoencoder, InputError, read_data
 from aebound.data import ReadOptions, split_rows
+from aebound.data.prepare import RowOptions, prepare_rows
+from aebound.estimator import restored
+from aebound.estimator.fitted import Recipe
+from aebound.training.fit import FitOptions
 from tests.estimator.samples import NAMES, fitted, frame, surface
 
 
@@ -221,7 +225,10 @@ def test_the_distance_scale_turns_code_distances_into_data_distances():
     rng = np.random.default_rng(0)
     flat = rng.uniform(size=(300, 2)) * [7, 2] @ np.linalg.qr(rng.normal(size=(5, 2)))[0].T
     # PCA is an exact isometry of a flat sheet, so the right answer is known.
-    model = linear(scale="none", method="cae").fit(flat)
+    options = RowOptions("none")
+    rows = prepare_rows(read_data(flat), options)
+    pca = Recipe(2, FitOptions("pca"), options).fit(rows).model
+    model = restored(Recipe(2, FitOptions(), options, "cae").saved(pca, rows, ()))
     np.testing.assert_allclose(model.distance_scale_ * pdist(model.transform(flat)), pdist(flat), atol=0.01)
     assert fitted().distance_scale_ is None
 

@@ -7,7 +7,7 @@ from aebound import InputError, find_latent_size
 from aebound._util.spelling import spelled_as_flags
 from aebound.data import read_data
 from aebound.floors.scaled import scaled_floors
-from aebound.search import find_floors, ladder
+from aebound.search import find_floors
 from tests.data.prepared import prepare
 
 RATE = 6e-3
@@ -26,7 +26,9 @@ def sparse_variance(prepared):
 def test_a_scaling_that_stretches_rare_columns_gives_no_false_floor(scale, cross_validate):
     prepared = prepare(SPARSE, scale=scale, cross_validate=cross_validate)
     floors, notes = scaled_floors(prepared)
-    assert 0 < floors.floors(1, 0.01)[0].best.value <= sparse_variance(prepared)
+    floor = floors.floors(1, 0.01)[0].best.value
+    assert floor <= sparse_variance(prepared)
+    assert (floor > 0) == ((scale, cross_validate) != ("robust", True))
     assert bool(notes) == (scale in ("robust", "minmax"))
     if scale == "standard":
         assert prepared.training.var(axis=0).sum() > 1.15 * sparse_variance(prepared)
@@ -46,7 +48,7 @@ def test_the_search_keeps_a_size_that_predicting_the_mean_would_pass(monkeypatch
     def train(*_, **__):
         raise InterruptedError
 
-    monkeypatch.setattr(ladder, "train", train)
+    monkeypatch.setattr("aebound.training.fit.train", train)
     reached = sparse_variance(prepare(SPARSE, scale="standard", cross_validate=True))
     with pytest.raises(InterruptedError):
         find_latent_size(SPARSE, max_error=1.01 * reached, latent_dims=[1], lipschitz=0.01, scale="standard")

@@ -1,15 +1,15 @@
 import numpy as np
 import pytest
 
-from aebound.data.prepare import prepare_rows
 from aebound.search.folds import Folds
 from aebound.search.ladder import Ladder
 from aebound.training.fit import FitOptions
+from tests.data.prepared import prepare
 
 
 @pytest.fixture(scope="module")
 def folds():
-    return Folds(prepare_rows(np.random.default_rng(0).random((200, 50)), scale="none"))
+    return Folds(prepare(np.random.default_rng(0).random((200, 50)), scale="none"))
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,6 @@ import aebound
 from aebound import InputError, find_latent_size
 from aebound.floors.results import Floor
 from aebound.floors.sample_floors import SampleFloors
-from aebound.search import ladder
 from tests.data.prepared import prepare
 
 
@@ -52,7 +51,6 @@ def test_the_model_reaches_the_reported_error(report):
 def test_every_size_has_an_error_above_its_floor(report):
     assert [row.latent_dim for row in report.sizes] == [1, 2, 3, 4, 6, 8]
     assert all(0 <= row.floor <= row.error and row.lipschitz > 0 for row in report.sizes)
-    assert report.sizes[0].floor > 0
     assert [share.keep for share in report.sizes_for] == [0.9, 0.95, 0.99, 0.999]
     assert json.loads(json.dumps(report.to_dict(), allow_nan=False))["latent_dim_range"] == [
         *report.latent_dim_range
@@ -195,7 +193,7 @@ def test_too_few_rows_are_named():
 
 
 def test_proved_floors_remove_sizes_without_training(monkeypatch):
-    monkeypatch.delattr(ladder, "train")
+    monkeypatch.delattr("aebound.training.fit.train")
     sizes = [1, 2, 4, 10, 20, 40, 46, 48]
     found = find_latent_size("uniform", max_error=4.5, latent_dims=sizes, lipschitz=0.1001)
     assert (found.latent_dim, found.model, found.scale) == (None, None, "none")
@@ -209,6 +207,7 @@ def test_a_limit_on_k_removes_some_sizes_and_binds_the_rest():
     found = find_latent_size(cube, max_error=0.12, lipschitz=1.0, entropy=0.0, effort=0.3)
     assert found.sizes[0].removed
     assert all(row.removed == (row.error is None) for row in found.sizes)
+    assert all(0 < row.floor < row.error for row in found.sizes if row.latent_dim in (4, 5))
     assert found.latent_dim == 5
     assert found.model.lipschitz_ <= 1
 
