@@ -91,7 +91,7 @@ def size(
             latent_dims=latent,
             answer_only=answer_only,
             progress=progress,
-            checkpoints=folder and folder.checkpoints,
+            checkpoints=folder.checkpoints if folder else None,
             **fitting,
             **rows,
         )
@@ -212,7 +212,7 @@ def train(
             epochs=epochs,
             color=color,
             progress=progress,
-            checkpoints=folder and folder.checkpoints,
+            checkpoints=folder.checkpoints if folder else None,
             **fitting,
             **rows,
         )

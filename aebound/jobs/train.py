@@ -168,7 +168,7 @@ def _judge(
     if (alarm := monitor.first_alarm) is not None and alarm.status != last.status:
         notes.append(f"Weights that were not kept raised an alarm. {alarm}")
     curve = tuple(
-        replace(point, floor=verdict.floor and verdict.floor.value, overfitting=verdict.status)
+        replace(point, floor=verdict.floor.value if verdict.floor else None, overfitting=verdict.status)
         for point, verdict in zip(points, earlier, strict=True)
     )
     return curve, last, tuple(notes)

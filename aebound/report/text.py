@@ -163,7 +163,7 @@ def training_view(source: str | None, report: TrainingFindings) -> View:
         yield table(("width", "error", "kept", "PCA"), widths)
         yield ""
     limit = "" if report.enforced_lipschitz is None else f", under the limit of {report.enforced_lipschitz:g}"
-    yield f"Lipschitz constant: K is at most {number(report.lipschitz)} on the unit box (proved){limit}."
+    yield f"Lipschitz constant: K = {number(report.lipschitz)}, a proved bound on the unit box{limit}."
     if report.distance_scale is not None:
         yield f"Distance scale: {number(report.distance_scale)} in the scaled data for each 1 between codes."
     yield from _given_up(report.given_up)

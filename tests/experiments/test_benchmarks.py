@@ -98,8 +98,10 @@ def test_the_races_against_scipy_do_the_same_work():
 
 @pytest.mark.torch
 @pytest.mark.parametrize(("group", "unit"), [("steps", "GFLOPS"), ("blae", "recall"), ("curve", ", ")])
-def test_both_sides_of_a_race_against_pytorch_report(group, unit, tmp_path):
-    pytest.importorskip("torch")
+def test_both_sides_of_a_race_against_pytorch_report(group, unit, tmp_path, request):
+    torch = pytest.importorskip("torch")
+    # The peer switches this on for the whole process, where Hypothesis needs it off.
+    request.addfinalizer(lambda: torch.set_flush_denormal(False))
     rng = np.random.default_rng(0)
     for part in ("train", "t10k"):
         pixels = rng.integers(0, 16, (40, 2), np.uint8) @ rng.integers(0, 8, (2, 784), np.uint8)
