@@ -76,9 +76,12 @@ def size(
 
     The target is to keep 95% of the variance, unless you give another.
 
+    --keep signal asks for the size beyond which more units only copy noise.
+
     --out writes the report, a plot and every measured size's model.
     """
-    jobs.Target.of(keep, max_error)
+    target = jobs.Target.of(keep, max_error)
+    jobs.check_signal_request(target, latent_dims=latent, lipschitz=fitting["lipschitz"])
     jobs.check_entropy_units(rows["entropy"], rows["scale"])
     folder = destinations.Results.checked(None if cluster["host"] else out, destinations.WITH_MODEL, force)
     _join(**cluster)

@@ -34,8 +34,13 @@ Data = Annotated[str, Argument(metavar="DATA", help=DATA_HELP)]
 ModelFolder = Annotated[Path, Argument(metavar="DIR", help="The --out folder of size or train.")]
 
 Keep = Annotated[
-    float | None,
-    option(TARGET, "SHARE", "The share of the variance to keep, such as 95%.", parser=parsing.share),
+    Any,
+    option(
+        TARGET,
+        "SHARE",
+        "The share of the variance to keep, such as 95%. size also takes signal.",
+        parser=parsing.share,
+    ),
 ]
 MaxError = Annotated[
     float | None,

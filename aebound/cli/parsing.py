@@ -38,14 +38,16 @@ def seed(text: str) -> int:
     return _whole(text, 0, 2**32 - 1)
 
 
-def share(text: str) -> float:
+def share(text: str) -> float | str:
     """95%, 95 and 0.95 all mean the same."""
+    if text == "signal":
+        return text
     with suppress(ArithmeticError):
         number = Decimal(text.removesuffix("%"))
         number /= 100 if text.endswith("%") or number > 1 else 1
         if 0 < float(number) < 1:
             return float(number)
-    raise BadParameter(f"it must be above 0% and below 100%, such as 95% or 0.95, not {text!r}.")
+    raise BadParameter(f"it must be above 0% and below 100%, such as 95% or 0.95, or signal, not {text!r}.")
 
 
 def sizes(text: str) -> list[int]:

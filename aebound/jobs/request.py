@@ -11,31 +11,42 @@ from aebound._util.spelling import option
 from aebound.errors import InputError
 
 DEFAULT_KEEP = 0.95
+SIGNAL = "signal"
 _LARGEST_OVERCOMPLETE = 4096
 
 
 @dataclass(frozen=True)
 class Target:
-    """A share of the variance to keep, or an error. Exactly one is set."""
+    """A share of the variance to keep, or an error. With neither, the target is the signal size."""
 
     keep: float | None
     max_error: float | None
 
     @classmethod
-    def of(cls, keep: float | None = None, max_error: float | None = None) -> Target:
+    def of(cls, keep: float | str | None = None, max_error: float | None = None) -> Target:
         if max_error is not None:
             if keep is not None:
                 raise InputError(f"Give {option('keep')} or {option('max_error')}, not both.")
             require_positive("max_error", max_error)
             return cls(None, float(max_error))
+        if isinstance(keep, str) and keep == SIGNAL:
+            return cls(None, None)
         keep = DEFAULT_KEEP if keep is None else keep
         if not isinstance(keep, Real) or not 0 < keep < 1:
-            raise InputError(f"keep must be a share above 0 and below 1 (100%), such as 0.95, not {keep!r}.")
+            raise InputError(
+                f"keep must be a share between 0 and 1, such as 0.95, or {SIGNAL!r}, not {keep!r}."
+            )
         return cls(float(keep), None)
+
+    @property
+    def is_signal(self) -> bool:
+        return self.keep is None and self.max_error is None
 
     def allowance(self, baseline: np.ndarray) -> np.ndarray:
         """Each row's part of the allowed error, given its error when the training mean is predicted."""
-        return np.full_like(baseline, self.max_error) if self.keep is None else (1 - self.keep) * baseline
+        return (
+            np.full_like(baseline, self.max_error or 0) if self.keep is None else (1 - self.keep) * baseline
+        )
 
     def error(self, baseline: np.ndarray) -> float:
         return self.max_error or float(self.allowance(baseline).mean())
@@ -67,12 +78,21 @@ def check_entropy_units(entropy: float | None, scale: str | None) -> None:
         )
 
 
+def check_signal_request(target: Target, **given: object) -> None:
+    """The signal size is read off the whole ladder, as it is freely trained."""
+    for name, value in given.items():
+        if target.is_signal and value is not None:
+            raise InputError(f"{option('keep', SIGNAL)} cannot go with {option(name)}.")
+
+
 def floor_target(lipschitz: float | None, keep: float | None, max_error: float | None) -> Target | None:
     """Floors need a K, a target, or both."""
     if lipschitz is not None:
         require_positive("lipschitz", lipschitz)
     if keep is not None or max_error is not None:
-        return Target.of(keep, max_error)
+        if (target := Target.of(keep, max_error)).is_signal:
+            raise InputError("A floor's target is a share or an error. Only size finds the signal size.")
+        return target
     if lipschitz is None:
         raise InputError(
             f"Give {option('lipschitz')} for the floors at that K, or {option('keep')} or "

@@ -84,6 +84,14 @@ class SizeForShare:
 
 
 @dataclass(frozen=True)
+class HiddenShare:
+    """The share of the variance of the validation rows' hidden cells that a size's best model predicts."""
+
+    latent_dim: int
+    predicted: float
+
+
+@dataclass(frozen=True)
 class ColumnShare:
     column: str
     share: float
@@ -94,7 +102,8 @@ class SizeFindings(TestedFindings):
     """The smallest latent size that meets a target, with the evidence for it.
 
     Attributes:
-        keep: The target as a share of the variance, if it was given so; `max_error` is it as an error.
+        keep: The target as a share of the variance, if it was given so, or `signal`.
+        max_error: The target as an error. None for the signal size.
         listed: Whether the user listed the sizes to choose from.
         latent_dim: The answer, chosen on validation rows. If it is None, `reason` says why.
         latent_dim_range: Where the answer may fall, given the luck of the validation rows and of training.
@@ -104,12 +113,16 @@ class SizeFindings(TestedFindings):
         model_kind: `pca` if plain PCA is `model`, and otherwise the network's name.
         error, error_se, kept, met_on_test: How `model` does on the test rows.
         intrinsic_dim: The data's dimension, if it can be told; `intrinsic_dim_at_least` may bound it if not.
+        signal_dim: The size beyond which more units only copy what no other column shares: noise, or
+            independent measurements. If it is None, `signal_reason` says why.
+        unshared_variance: The share of the variance that could not be predicted from other columns.
+        signal_curve: What `signal_dim` was read from.
         folds: 1 for one validation split, or the number of folds in cross-validation.
     """
 
     folds: int
-    keep: float | None
-    max_error: float
+    keep: float | str | None
+    max_error: float | None
     listed: bool
     latent_dim: int | None
     latent_dim_range: tuple[int, int] | None
@@ -119,6 +132,10 @@ class SizeFindings(TestedFindings):
     pca_test_latent_dim: int | None
     intrinsic_dim: int | None
     intrinsic_dim_at_least: int | None
+    signal_dim: int | None
+    signal_reason: str | None
+    unshared_variance: float | None
+    signal_curve: tuple[HiddenShare, ...] = field(repr=False)
     best_latent_dim: int | None
     model_kind: str | None
     error: float | None

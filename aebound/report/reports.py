@@ -63,7 +63,7 @@ class SizeReport(SizeFindings, Report):
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
         """Write every measured size's model into a folder, where `aebound.load` finds them."""
         if self.best_latent_dim is None:
-            raise InputError("There is no model to save, since floors ruled out every size.")
+            raise InputError(f"There is no model to save. {self.sentence}")
         estimator.write_models(path, list(self.saved.values()), self.best_latent_dim, overwrite=overwrite)
 
     @property

@@ -1,16 +1,51 @@
 """Each job's last word: the answer in a sentence, which claims no more than the test rows show."""
 
+from aebound._util.spelling import option
 from aebound._util.wording import percent, rounded_percent, size_ranges
 from aebound.report.findings import FloorFindings, SizeFindings, TrainingFindings
 
 
 def size_sentence(found: SizeFindings) -> str:
-    goal = (
-        f"keeps {percent(found.keep)} of the variance"
-        if found.keep
-        else f"has an error of at most {found.max_error:.4g}"
+    if found.max_error is None:
+        return _for_signal(found)
+    sentence, signal = _for_error(found, found.max_error), found.signal_dim
+    if signal is None or (found.latent_dim is not None and found.latent_dim <= signal):
+        return sentence
+    if signal == 0:
+        return f"{sentence} The signal size is 0: every unit only copies what no other column shares."
+    if found.latent_dim is None:
+        return f"{sentence} The signal size is {signal}: {option('keep', 'signal')} asks for that instead."
+    return (
+        f"{sentence} That is above the signal size, {signal}: the other units only copy what no other "
+        "column shares, such as noise."
     )
-    passing = (row for row in found.sizes if row.error is not None and row.error <= found.max_error)
+
+
+def _for_signal(found: SizeFindings) -> str:
+    if found.latent_dim is None or found.latent_dim_range is None:
+        return f"The signal size cannot be told: {found.signal_reason}."
+    if found.latent_dim == 0:
+        return (
+            "The signal size is 0, so there is no model: no column could be predicted from the others. "
+            "They are noise, or independent measurements."
+        )
+    low, high = found.latent_dim_range
+    span = f" (plausibly {low} to {high})" * (low < high)
+    return (
+        f"The signal size is {found.latent_dim}{span}: more units only copy what no other column shares, "
+        f"such as noise. Its model {outcome(found)}."
+    )
+
+
+def share_to_keep(found: SizeFindings) -> float | None:
+    """The target as a share, if it is one."""
+    return None if isinstance(found.keep, str) else found.keep
+
+
+def _for_error(found: SizeFindings, max_error: float) -> str:
+    keep = share_to_keep(found)
+    goal = f"keeps {percent(keep)} of the variance" if keep else f"has an error of at most {max_error:.4g}"
+    passing = (row for row in found.sizes if row.error is not None and row.error <= max_error)
     on_test = next((row.latent_dim for row in passing), None)
     but = f" That is on the validation rows; on the test rows, size {on_test} is enough."
     if found.latent_dim is None or found.latent_dim_range is None:
@@ -43,10 +78,12 @@ def size_sentence(found: SizeFindings) -> str:
 
 def outcome(found: SizeFindings) -> str:
     """How the returned model does on the test rows, beside the target."""
-    if found.keep is None or found.kept is None:
+    if found.max_error is None:
+        return f"keeps {rounded_percent(found.kept or 0)} of the variance"
+    if (keep := share_to_keep(found)) is None or found.kept is None:
         return f"has an error of {found.error:.4g}, against a target of {found.max_error:.4g}"
-    kept = rounded_percent(found.kept, 1 if found.keep < 0.999 else 3, short_of=found.keep)
-    return f"keeps {kept} of the variance, against a target of {percent(found.keep)}"
+    kept = rounded_percent(found.kept, 1 if keep < 0.999 else 3, short_of=keep)
+    return f"keeps {kept} of the variance, against a target of {percent(keep)}"
 
 
 def floor_sentence(found: FloorFindings) -> str:

@@ -59,9 +59,10 @@ def size_view(source: str | None, report: SizeFindings) -> View:
     columns[""] = [mark * (row.latent_dim == report.best_latent_dim) for row in shown]
     rows = list(zip(*columns.values(), strict=True))
     yield table(list(columns), rows, bold=[row.latent_dim == answer for row in shown], left=("model",))
+    target = "" if report.max_error is None else f", and the target is an error of {number(report.max_error)}"
     yield _caption(
-        f"{_ERRORS}, on {counted(report.test_rows, 'test row')}. Their variance is {number(variance)}, "
-        f"and the target is an error of {number(report.max_error)}.",
+        f"{_ERRORS}, on {counted(report.test_rows, 'test row')}. "
+        f"Their variance is {number(variance)}{target}.",
         _floor_meaning(columns.get("kind", ())),
         _PCA_IS_FREE * (report.enforced_lipschitz is not None),
         _left_out(shown, report.sizes),
@@ -79,8 +80,7 @@ def size_view(source: str | None, report: SizeFindings) -> View:
     yield _caption("On the validation rows.", "Sizes within a span were not measured." * bracketed)
     yield ""
     yield from _returned_model(report)
-    if report.intrinsic_dim is not None:
-        yield f"Intrinsic dimension: {report.intrinsic_dim}"
+    yield from _signal(report)
     yield from _top_columns("Most variance", report.variance_columns)
     yield from _top_columns("Most error", report.error_columns)
     yield from _given_up(report.given_up)
@@ -187,6 +187,18 @@ def _returned_model(report: SizeFindings) -> View:
     kind = "plain PCA" if report.model_kind == "pca" else f"a {report.model_kind} network"
     kept = f", keeps {share_kept(report.error, report.total_variance)}" if report.total_variance else ""
     yield f"{title}: {kind} of size {report.best_latent_dim}, test error {number(report.error)}{kept}"
+
+
+def _signal(report: SizeFindings) -> View:
+    if report.signal_dim is None or report.unshared_variance is None:
+        yield f"Signal size: cannot tell, as {report.signal_reason}."
+    else:
+        yield (
+            f"Signal size: {report.signal_dim}. No other column shares {report.unshared_variance:.0%} of the "
+            "variance: that is noise in a spectrum, but can be a real measurement in a table."
+        )
+    if report.intrinsic_dim not in (None, report.signal_dim):
+        yield f"Intrinsic dimension: {report.intrinsic_dim}, the factors that vary between neighbouring rows."
 
 
 def _beyond_rounding(error: float | None, variance: float) -> float | None:

@@ -1,13 +1,14 @@
 """The evidence for an answer: each size's error and floor, other shares, and why a target is missed."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from aebound._util.wording import rounded_percent, size_ranges
 from aebound.data.split.copies import first_copies
+from aebound.evaluate.signal import Signal
 from aebound.floors.policy import Reached, standing
 from aebound.floors.results import Floor
 from aebound.floors.sample_floors import SampleFloors
@@ -76,7 +77,33 @@ def trained_rows(
     return rows, notes
 
 
-def why_none(curve: Curve, rows: Sequence[SizeResult], lipschitz: float | None, *, listed: bool) -> str:
+class Answer(NamedTuple):
+    """The fields of `SizeFindings` that the target decides."""
+
+    latent_dim: int | None
+    latent_dim_range: tuple[int, int] | None
+    range_is_open: bool
+    reason: str | None
+    pca_latent_dim: int | None
+    best_latent_dim: int | None
+
+
+def signal_answer(signal: Signal) -> Answer:
+    reason = signal.reason and f"The signal size cannot be told: {signal.reason}."
+    return Answer(signal.dim, signal.span, False, reason, signal.pca_dim, signal.dim or None)
+
+
+def error_answer(curve: Curve, sizes: Sequence[int], why: Callable[[], str]) -> Answer:
+    by_pca = curve.folds.pca_size(curve.max_error)
+    if (size := curve.answer) is None:
+        return Answer(None, None, False, why(), by_pca, curve.closest() if curve.points else None)
+    low, high = curve.plausible_range(size, sizes)
+    return Answer(size, (low, high or sizes[-1]), high is None, None, by_pca, size)
+
+
+def why_none(
+    curve: Curve, rows: Sequence[SizeResult], signal: Signal, lipschitz: float | None, *, listed: bool
+) -> str:
     """Why no size meets the target, and what came closest."""
     if not curve.points:
         lowest = min(rows, key=lambda row: row.floor or 0)
@@ -102,6 +129,11 @@ def why_none(curve: Curve, rows: Sequence[SizeResult], lipschitz: float | None, 
     count, features = len(first_copies(training)), training.shape[1]
     if max_error < ROUNDING_SHARE * baseline:
         return f"The target is below the rounding error of 32-bit numbers. {best}"
+    if signal.unshared is not None and signal.unshared * baseline > max_error:
+        return (
+            f"No other column shares {signal.unshared:.0%} of the variance, so a code would have to copy it "
+            f"column by column, which {count:,} training rows cannot teach for {features:,} columns. {best}"
+        )
     if not folds.pca_is_whole:
         return f"For data this large, sizes above {folds.pca.rank:,} are not tried. {best}"
     if by_pca is None and folds.pca.rank < features:

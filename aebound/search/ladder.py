@@ -21,11 +21,18 @@ class Ladder:
     """A size's network depends on the rungs above it and on nothing else, whatever was trained before.
 
     Every rung trains one network for each fold. Under cross-validation the last trains on all their rows.
+    `watch` is called with each size and its networks, once they are trained.
     """
 
     def __init__(
-        self, folds: Folds, options: FitOptions, progress: Progress, checkpoints: Path | None
+        self,
+        folds: Folds,
+        options: FitOptions,
+        progress: Progress,
+        checkpoints: Path | None,
+        watch: Callable[[int, list[Model]], None] | None = None,
     ) -> None:
+        self._watch = watch
         self.folds, self.options, self.progress, self.checkpoints = folds, options, progress, checkpoints
         prepared = folds.prepared
         # Under a limit on K, units beyond the data's rank still widen the decoder's reach.
@@ -74,6 +81,8 @@ class Ladder:
             models = self._run(models, size, schedule, 0 if steps else self._schedule(size).steps)
             point, steps = self.folds.measured(size, models), schedule.steps
         self._models[size], self._points[size] = models, point
+        if self._watch:
+            self._watch(size, models)
         return models
 
     def _run(self, starts: list[Model], size: int, schedule: Schedule, expected: int) -> list[Model]:

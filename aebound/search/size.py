@@ -1,6 +1,7 @@
 """The search for the smallest latent size that meets a target."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,18 +9,29 @@ from aebound.data import read_data, standard_error
 from aebound.data.prepare import RowOptions
 from aebound.estimator.fitted import Recipe
 from aebound.evaluate import intrinsic_dimension
+from aebound.evaluate.signal import Signal
 from aebound.floors.policy import ruling_out
 from aebound.floors.results import Floor
 from aebound.floors.sample_floors import SampleFloors
 from aebound.floors.scaled import scaled_floors
-from aebound.jobs.request import Target, require_trainable, sorted_sizes
+from aebound.jobs.request import SIGNAL, Target, check_signal_request, require_trainable, sorted_sizes
 from aebound.jobs.rows import rows_and_entropy, top_columns, what_was_tested
+from aebound.report.findings import HiddenShare
 from aebound.report.reports import SizeReport
 from aebound.search.curve import Curve
 from aebound.search.descent import descend
-from aebound.search.evidence import removed_rows, size_for_share, tested, trained_rows, why_none
+from aebound.search.evidence import (
+    error_answer,
+    removed_rows,
+    signal_answer,
+    size_for_share,
+    tested,
+    trained_rows,
+    why_none,
+)
 from aebound.search.folds import Folds, first_size_within
 from aebound.search.ladder import Ladder, Progress
+from aebound.search.signal import SignalCurve
 from aebound.training.fit import FitOptions
 
 _SHARES = (0.9, 0.95, 0.99, 0.999)
@@ -27,7 +39,7 @@ _SHARES = (0.9, 0.95, 0.99, 0.999)
 
 def find_latent_size(
     x: Any,
-    keep: float | None = None,
+    keep: float | str | None = None,
     *,
     max_error: float | None = None,
     latent_dims: Iterable[int] | None = None,
@@ -49,7 +61,8 @@ def find_latent_size(
 
     Args:
         x: An array of shape (rows, ...), a DataFrame, a `Dataset`, a path or a built-in name.
-        keep: The share of the variance to keep; 0.95 unless `max_error` is given.
+        keep: The share of the variance to keep; 0.95 unless `max_error` is given. `signal` asks for the size
+            beyond which more units only copy noise.
         max_error: The target as a squared error, summed over features, in scaled units.
         latent_dims: The sizes to choose from. By default, all up to the data's rank.
         lipschitz: A limit on the decoder's constant. Training enforces it, and proved or certified floors
@@ -67,6 +80,7 @@ def find_latent_size(
         checkpoints: A folder in which the same call, made again, finds what was already trained.
     """
     target = Target.of(keep, max_error)
+    check_signal_request(target, latent_dims=latent_dims, lipschitz=lipschitz)
     options = FitOptions(network, lipschitz, effort, seed=seed)
     row_options = RowOptions(scale, split, keep_outliers, seed)
     listed = None if latent_dims is None else sorted_sizes(latent_dims)
@@ -89,16 +103,25 @@ def find_latent_size(
     folds = Folds(prepared)
     pca_test = folds.pca.row_errors(prepared.test)
     pca_errors = pca_test.mean(axis=1)
-    ladder = Ladder(folds, options, show, checkpoints)
+    hidden, unmeasured = SignalCurve(folds), None
+    if lipschitz is not None:
+        unmeasured = "the decoder was held to a limit"
+    elif not target.is_signal and (answer_only or (listed and listed[0] > 1)):
+        unmeasured = "the smallest sizes were left out"
+    ladder = Ladder(folds, options, show, checkpoints, None if unmeasured else hidden.add)
     curve = Curve(folds, target, with_pca=lipschitz is None)
     sizes = listed or list(range(1, ladder.widest + 1))
+    sizes = hidden.rungs[::-1] if target.is_signal else sizes
 
     removed = {}
     if lipschitz is not None:
         show("Ruling out sizes by their floors", 0.0)
         removed = _ruled_out(sizes, floors, curve, lipschitz)
     sizes = [size for size in sizes if size not in removed]
-    descend(curve, ladder, sizes, listed=listed is not None, answer_only=answer_only)
+    descend(curve, ladder, sizes, listed=listed is not None, answer_only=answer_only and not target.is_signal)
+    signal = Signal(reason=unmeasured) if unmeasured else hidden.signal()
+    if target.is_signal and signal.dim:
+        curve.add(signal.dim, ladder.at(signal.dim))
 
     show("Bounding the decoders' slopes and computing the floors", 0.0)
     models = {size: tested(curve.points[size], folds) for size in sorted(curve.points)}
@@ -106,12 +129,20 @@ def find_latent_size(
     rows = sorted([*removed_rows(removed, pca_errors), *trained], key=lambda row: row.latent_dim)
     notes = [*prepared.notes, *floor_notes, *ladder.notes, *withdrawn]
 
-    answer = curve.answer
-    best = answer or (curve.closest() if models else None)
-    low, high = curve.plausible_range(answer, sizes) if answer else (0, 0)
+    why = partial(why_none, curve, rows, signal, lipschitz, listed=listed is not None)
+    answer = signal_answer(signal) if target.is_signal else error_answer(curve, sizes, why)
+    best = answer.best_latent_dim
     model, errors = models[best] if best else (None, None)
     dimension = intrinsic_dimension(prepared.training, curve.reached(), seed=seed)
-    total_variance, test_target = float(pca_errors[0]), target.error(pca_test[0])
+    # Noise adds dimensions of its own, so a lower limit above the signal size would only count those.
+    at_least = dimension.at_least
+    total_variance, test_target = (
+        float(pca_errors[0]),
+        None if target.is_signal else target.error(pca_test[0]),
+    )
+    met = None
+    if errors is not None and answer.latent_dim and test_target is not None:
+        met = bool(errors.mean() <= test_target)
     residuals = None
     if model and best and not folds.pca_is_exact(best):
         residuals = prepared.test - model.decode(model.encode(prepared.test))
@@ -123,24 +154,25 @@ def find_latent_size(
         **what_was_tested(prepared, residuals),
         folds=len(prepared.folds),
         total_variance=total_variance,
-        keep=target.keep,
+        keep=SIGNAL if target.is_signal else target.keep,
         max_error=test_target,
         enforced_lipschitz=lipschitz,
         listed=listed is not None,
-        latent_dim=answer,
-        latent_dim_range=(low, high or sizes[-1]) if answer else None,
-        range_is_open=high is None,
-        reason=None if answer else why_none(curve, rows, lipschitz, listed=listed is not None),
-        pca_latent_dim=folds.pca_size(curve.max_error),
-        pca_test_latent_dim=first_size_within(pca_errors, test_target),
+        **answer._asdict(),
+        pca_test_latent_dim=None if test_target is None else first_size_within(pca_errors, test_target),
         intrinsic_dim=dimension.dim,
-        intrinsic_dim_at_least=dimension.at_least,
-        best_latent_dim=best,
+        intrinsic_dim_at_least=at_least
+        if at_least and (signal.dim is None or at_least <= signal.dim)
+        else None,
+        signal_dim=signal.dim,
+        signal_reason=signal.reason,
+        unshared_variance=signal.unshared,
+        signal_curve=tuple(HiddenShare(size, 1 - error) for size, error in signal.curve),
         model_kind=model.architecture.network if model else None,
         error=None if errors is None else float(errors.mean()),
         error_se=None if errors is None else standard_error(errors, prepared.test_units),
         kept=None if errors is None or not total_variance else float(1 - errors.mean() / total_variance),
-        met_on_test=None if errors is None or not answer else bool(errors.mean() <= test_target),
+        met_on_test=met,
         sizes=tuple(rows),
         sizes_for=tuple(size_for_share(share, curve) for share in _SHARES),
         variance_columns=top_columns(prepared, prepared.test - folds.pca.mean),

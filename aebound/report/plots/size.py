@@ -12,6 +12,7 @@ from aebound._util.wording import percent
 from aebound.report.findings import SizeFindings, SizeResult
 from aebound.report.plots.figures import (
     BLUE,
+    GREEN,
     GREY,
     RED,
     gaps_for_none,
@@ -20,7 +21,7 @@ from aebound.report.plots.figures import (
     size_axis,
     style,
 )
-from aebound.report.sentences import outcome
+from aebound.report.sentences import outcome, share_to_keep
 
 # A target that loses less than this share would be lost against the top of a linear axis.
 _FINE_TARGET = 0.02
@@ -53,23 +54,28 @@ def plot_sizes(report: SizeFindings) -> Figure:
         label = f"out of reach {unless} ({kind})"
         axes.vlines(list(floors), most, 1, color="black", alpha=strength, linewidth=6, label=label)
 
-    lost = report.max_error / variance
-    goal = (
-        f"keep {percent(report.keep)}"
-        if report.keep
-        else f"error {report.max_error:.4g}, or {1 - lost:.2%} kept"
-    )
-    axes.axhline(1 - lost, color=RED, linestyle="--", linewidth=1.2, label=f"target: {goal}")
+    _draw_signal(axes, report)
+    lost = (report.max_error or 0) / variance
+    if report.max_error is not None:
+        keep = share_to_keep(report)
+        goal = f"keep {percent(keep)}" if keep else f"error {report.max_error:.4g}, or {1 - lost:.2%} kept"
+        axes.axhline(1 - lost, color=RED, linestyle="--", linewidth=1.2, label=f"target: {goal}")
     if removed := [row.latent_dim for row in rows if row.removed]:
         axes.plot(removed, [1 - lost] * len(removed), "x", color=RED, markersize=10, label="size ruled out")
     title = f"No {'listed ' * report.listed}size met the target on the validation rows"
     if not measured:
         title = f"Floors rule out every {'listed ' * report.listed}size"
-    if report.latent_dim is not None and report.latent_dim_range is not None:
+    if report.max_error is None:
+        title = (
+            "No column could be predicted from the others"
+            if report.signal_dim == 0
+            else "No signal size was found"
+        )
+    if report.latent_dim and report.latent_dim_range is not None:
         title = f"On the test rows, size {report.latent_dim} {outcome(report)}"
         answer = [row for row in rows if row.latent_dim == report.latent_dim]
         low, high = report.latent_dim_range
-        if not report.met_on_test:
+        if report.met_on_test is False:
             draw(
                 answer,
                 "error",
@@ -86,17 +92,28 @@ def plot_sizes(report: SizeFindings) -> Figure:
 
     style(axes, title, "latent size", "variance kept, on the test rows")
     size_axis(axes, [row.latent_dim for row in rows])
-    _kept_axis(axes, lost)
+    _kept_axis(axes, lost, top=1 if report.max_error else axes.dataLim.ymax)
     legend_below(figure, columns=2)
     return figure
 
 
-def _kept_axis(axes: Axes, lost: float) -> None:
+def _draw_signal(axes: Axes, report: SizeFindings) -> None:
+    """Points below 0 are left out, as a size that copies its input can be far worse than the mean."""
+    points = [(each.latent_dim, each.predicted) for each in report.signal_curve if each.latent_dim]
+    if points := [(size, share) for size, share in points if share > -0.05]:
+        label = "hidden cells predicted (validation rows)"
+        axes.plot(*zip(*points, strict=True), "s-", color=GREEN, linewidth=1.2, markersize=3, label=label)
+    if report.signal_dim:
+        label = f"signal size: {report.signal_dim}"
+        axes.axvline(report.signal_dim, color=GREEN, linestyle=":", linewidth=1.5, label=label)
+
+
+def _kept_axis(axes: Axes, lost: float, top: float) -> None:
     """Linear, or for a fine target with equal steps from 90% to 99% to 99.9%."""
     lowest = axes.dataLim.ymin
     if not 0 < lost < _FINE_TARGET:
-        room = 0.03 * (1 - lowest)
-        axes.set_ylim(lowest - room, 1 + room)
+        room = 0.03 * (top - lowest) or 0.01
+        axes.set_ylim(lowest - room, top + room)
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         return
     # Past this the scale levels off, so that an error of 0 still has a place.
