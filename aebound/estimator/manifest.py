@@ -40,6 +40,10 @@ class Scale(msgspec.Struct):
     kind: str
 
 
+class Counts(msgspec.Struct):
+    depth: Annotated[float, msgspec.Meta(gt=0)]
+
+
 class Data(msgspec.Struct):
     feature_shape: tuple[int, ...]
     reading: dict[str, Any]
@@ -54,6 +58,7 @@ class Parts(msgspec.Struct):
     data: Data
     network: Architecture
     training: Training
+    counts: Counts | None = None
     rounding: dict[str, Any] | None = None
     orientation: dict[str, Any] | None = None
 

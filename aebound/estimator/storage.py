@@ -21,6 +21,7 @@ from safetensors.numpy import load, save
 from aebound._util.files import atomic_file, check_folder, is_ours, signature, writing_to
 from aebound._util.wording import first_line
 from aebound.data import Scaling
+from aebound.data.scale.counts import CommonDepth
 from aebound.data.scale.scaling import FITTED_SCALES
 from aebound.data.schema import Schema
 from aebound.errors import InputError
@@ -29,7 +30,7 @@ from aebound.estimator.manifest import MODEL_FILE, Entry, Manifest, Parts
 from aebound.models import NETWORKS, Architecture, Model, build_network
 
 _DATA_ARRAYS = ("scaling/offset", "scaling/span", "data/means")
-_ROUNDING = "rounding/reach"
+_ROUNDING, _CENTRE = "rounding/reach", "counts/centre"
 
 
 def write_models(path: str | Path, models: Sequence[Saved], latent_dim: int, *, overwrite: bool) -> None:
@@ -119,6 +120,8 @@ def _shared_parts(saved: Saved) -> dict[str, Any]:
     parts: dict[str, Any] = {"scaling": {"kind": saved.scaling.kind}, "data": data}
     if saved.scaling.rounding is not None:
         parts["rounding"] = {}
+    if saved.scaling.counts is not None:
+        parts["counts"] = {"depth": saved.scaling.counts.depth}
     if saved.schema.reading.transpose:
         parts["orientation"] = {"transposed": True}
     return parts
@@ -131,6 +134,8 @@ def _weights(saved: Saved) -> bytes:
     )
     if saved.scaling.rounding is not None:
         arrays[_ROUNDING] = saved.scaling.rounding
+    if saved.scaling.counts is not None:
+        arrays[_CENTRE] = saved.scaling.counts.centre
     return save(
         {name: np.array(array, order="C") for name, array in arrays.items()}, {"written_by": signature()}
     )
@@ -151,11 +156,14 @@ def _assembled(parts: Parts, arrays: dict[str, np.ndarray]) -> Saved:
     scale, shape = parts.scaling.kind, parts.data.feature_shape
     if scale not in FITTED_SCALES:
         raise ValueError(f"there is no scale {scale!r}")
+    if (scale == "counts") != (parts.counts is not None):
+        raise ValueError(f"the scale {scale!r} does not go with its parts")
+    counts = None if parts.counts is None else CommonDepth(parts.counts.depth, arrays[_CENTRE])
     if math.prod(shape) != len(means):
         raise ValueError(f"it gives rows the shape {shape} for {len(means):,} features")
     return Saved(
         Model(parts.network, unflatten_dict(arrays, sep="/")["network"]),
-        Scaling(scale, offset, span, means, arrays.get(_ROUNDING)),
+        Scaling(scale, offset, span, means, arrays.get(_ROUNDING), counts),
         Schema.from_dict(asdict(parts.data), shape, means, transposed=parts.orientation is not None),
         parts.training,
     )
@@ -167,7 +175,7 @@ def _check_shapes(architecture: Architecture, arrays: dict[str, np.ndarray]) -> 
     row = jax.ShapeDtypeStruct((1, math.prod(architecture.feature_shape)), np.float32)
     variables = jax.eval_shape(lambda x: build_network(architecture).init(jax.random.key(0), x), row)
     expected = {name: leaf.shape for name, leaf in flatten_dict({"network": variables}, sep="/").items()}
-    expected |= dict.fromkeys((*_DATA_ARRAYS, *arrays.keys() & {_ROUNDING}), row.shape[1:])
+    expected |= dict.fromkeys((*_DATA_ARRAYS, *arrays.keys() & {_ROUNDING, _CENTRE}), row.shape[1:])
     for name in sorted(expected.keys() | arrays.keys()):
         found = arrays[name].shape if name in arrays else None
         if found != expected.get(name):

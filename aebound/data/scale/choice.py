@@ -6,6 +6,7 @@ import numpy as np
 
 from aebound._util.spelling import option
 from aebound.data.dataset import Dataset
+from aebound.data.scale.counts import without_depth
 from aebound.data.scale.scaling import check_scale, suited_scale
 from aebound.data.scale.shared_units import judged_rows
 
@@ -47,6 +48,10 @@ class ScaleChoice:
         # Where every row is in range, so are the training rows, whichever they are.
         otherwise = choice if bounded and _leaves_unit_range(data.values) else None
         return cls(data.default_scale, "that is this data's own default", otherwise=otherwise)
+
+    def compared(self, data: Dataset) -> Dataset:
+        """`data` as it is searched for copies and for order, before any scaling is fitted."""
+        return without_depth(data) if self.kind == "counts" else data
 
     def settled(self, data: Dataset, training: np.ndarray) -> ScaleChoice:
         """With ``auto`` replaced by what suits the `training` rows."""

@@ -12,6 +12,7 @@ from aebound._util.blocks import row_blocks, sample_rows
 from aebound._util.spelling import option, read_option
 from aebound._util.wording import column_phrase, counted, exact
 from aebound.data.dataset import Dataset
+from aebound.data.scale.raw_counts import looks_like_counts
 from aebound.errors import InputError
 
 _MIN_ROWS = 10
@@ -25,8 +26,8 @@ _CODES = (999, 999.9, 999.25, 999.99, 9999, 9999.9, 9999.99, 99999, 999999, 9999
 def check_glitches(dataset: Dataset, scale: str) -> None:
     """Raise `InputError` if a single value or row would dominate under this scaling."""
     values = dataset.values
-    # Robust scaling tames glitches, and bytes have no room for one.
-    if scale == "robust" or len(values) < _MIN_ROWS or values.dtype.itemsize == 1:
+    # These scalings tame glitches, and bytes have no room for one.
+    if scale in ("robust", "counts") or len(values) < _MIN_ROWS or values.dtype.itemsize == 1:
         return
     sample = np.sort(values[sample_rows(len(values), 2000)], axis=0).astype(np.float64)
     trim = len(sample) // 10
@@ -34,14 +35,14 @@ def check_glitches(dataset: Dataset, scale: str) -> None:
     per_column = scale not in ("shared", "none")
     # The farthest value of a streamed file is the farthest of this many samples.
     samples = dataset.row_count / len(values)
-    dataset = _with_extreme_rows(dataset, centre)
+    read, dataset = dataset, _with_extreme_rows(dataset, centre)
 
     with np.errstate(over="ignore"):
         if (row := _glitch_row(dataset.values, centre, width, per_column, samples)) is not None:
             raise InputError(
                 f"One row would decide the answer: {dataset.describe_row(row)} lies far from all the others "
                 f"in most columns. Remove it (with {read_option('missing_value')}, if it holds a code), "
-                f"or use {_other_ways()}"
+                f"or use {_other_ways(read)}"
             )
         # With one range for all columns, a glitch matters only beside the spread of them all.
         spread = np.clip(sample, sample[trim // 5], sample[-1 - trim // 5]).var(axis=0).sum()
@@ -49,7 +50,7 @@ def check_glitches(dataset: Dataset, scale: str) -> None:
         for feature, glitches in _glitch_values(dataset.values, sample, centre, width, samples):
             column = dataset.values[:, feature].astype(np.float64)
             if np.square(column[glitches] - np.median(column[~glitches])).sum() > least_squares:
-                raise InputError(_describe(dataset, feature, glitches))
+                raise InputError(f"{_describe(dataset, feature, glitches)}, {_other_ways(read)}")
 
 
 def _with_extreme_rows(dataset: Dataset, centre: np.ndarray) -> Dataset:
@@ -160,11 +161,11 @@ def _describe(dataset: Dataset, feature: int, glitches: np.ndarray) -> str:
     return (
         f"One value would decide the answer: {value} at {dataset.describe_row(row)}, "
         f"{column_phrase(dataset.label(feature))}{more}, where the others lie between {others.min():.6g} and "
-        f"{others.max():.6g}. Use {read_option('missing_value', argument)} to leave out its row, "
-        f"{_other_ways()}"
+        f"{others.max():.6g}. Use {read_option('missing_value', argument)} to leave out its row"
     )
 
 
-def _other_ways() -> str:
+def _other_ways(dataset: Dataset) -> str:
     robust, keep = option("scale", "robust"), option("keep_outliers", True)
-    return f"{robust} to limit its weight, or {keep} to keep it as it is."
+    counts = f"{option('scale', 'counts')} if these are raw counts, " * looks_like_counts(dataset)
+    return f"{counts}{robust} to limit its weight, or {keep} to keep it as it is."

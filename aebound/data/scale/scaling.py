@@ -8,10 +8,12 @@ import numpy as np
 from aebound._util.blocks import row_blocks, sample_rows
 from aebound._util.spelling import option, read_option
 from aebound._util.threads import in_threads
+from aebound.data.dataset import Dataset
+from aebound.data.scale.counts import CommonDepth, check_counts, fill_counts, log_counts, mean_shares, shares
 from aebound.data.scale.shared_units import constant_columns, find_shared_units
 from aebound.errors import InputError
 
-FITTED_SCALES = ("shared", "standard", "grouped", "minmax", "robust", "none")
+FITTED_SCALES = ("shared", "standard", "grouped", "minmax", "robust", "counts", "none")
 SCALES = ("auto", *FITTED_SCALES)
 
 # `robust` is linear up to this many interquartile ranges (four standard deviations of a normal variable).
@@ -44,9 +46,11 @@ class Scaling:
 
     A `span` of 0 marks a feature that was constant in training, and so has no unit. Any other value there
     becomes 1 or -1, whatever its size, and `invert` gives back the constant. The kind ``robust`` also
-    compresses the far tails, so it alone is not affine.
+    compresses the far tails. The kind ``counts`` first brings each row to a common depth and takes log1p, and
+    its `span` keeps every possible row in [0, 1]. Those two are not affine.
 
-    `mean` is the row, in the data's own units, that scales to the mean of the scaled training rows.
+    `mean` is the row, in the data's own units, that scales to `scaled_mean`. Among counts there is no such
+    row, and it is the mean of the training rows at the common depth.
     `rounding` is how far a constant feature may stray and still count as that constant.
     """
 
@@ -55,12 +59,24 @@ class Scaling:
     span: np.ndarray
     mean: np.ndarray
     rounding: np.ndarray | None = None
+    counts: CommonDepth | None = None
+
+    @property
+    def scaled_mean(self) -> np.ndarray:
+        """The mean of the scaled training rows."""
+        return (
+            self.apply(self.mean[None])[0] if self.counts is None else self.counts.centre.astype(np.float32)
+        )
 
     @classmethod
     def fit(
-        cls, values: np.ndarray, kind: str = "minmax", feature_shape: Sequence[int] | None = None
+        cls,
+        values: np.ndarray,
+        kind: str = "minmax",
+        feature_shape: Sequence[int] | None = None,
+        gaps: np.ndarray | None = None,
     ) -> Scaling:
-        """Fit on finite `values` of shape ``(rows, features)``."""
+        """Fit on finite `values` of shape ``(rows, features)``. Any `gaps` hold their columns' means."""
         check_scale(kind)
         values = np.asarray(values)
         if kind == "auto":
@@ -72,6 +88,11 @@ class Scaling:
                 f"A value of size {magnitude.max():.3g} is too large to square. If it means that a reading "
                 f"is missing, name it with {read_option('missing_value')}."
             )
+        if kind == "counts":
+            usual = mean_shares(values, gaps)
+            counts = CommonDepth.fit(values if gaps is None else fill_counts(values, gaps, usual))
+            span = np.full_like(low, np.log1p(counts.depth))
+            return cls(kind, np.zeros_like(low), span, counts.depth * usual, counts=counts)
         mean = values.mean(axis=0, dtype=np.float64).clip(low, high)
         if kind == "none":
             _check_float32_resolves(magnitude, high - low)
@@ -98,6 +119,18 @@ class Scaling:
         scaled_mean = scaling.apply(values).mean(axis=0, dtype=np.float64, keepdims=True)
         return replace(scaling, mean=scaling.invert(scaled_mean)[0])
 
+    def filled(self, data: Dataset) -> Dataset:
+        """`data`, ready for `apply`: its gaps are filled, and a value that cannot be scaled is named."""
+        if self.counts is not None:
+            check_counts(data)
+        return data if data.filled is None else replace(data, values=self.fill(data.values, data.filled))
+
+    def fill(self, values: np.ndarray, gaps: np.ndarray) -> np.ndarray:
+        """`values` with `mean` in the `gaps`. Counts get it at their own row's depth."""
+        if self.counts is not None:
+            return fill_counts(values, gaps, self.mean)
+        return np.where(gaps, self.mean.astype(values.dtype), values)
+
     def apply(
         self, values: np.ndarray, order: np.ndarray | None = None, out: np.ndarray | None = None
     ) -> np.ndarray:
@@ -118,6 +151,8 @@ class Scaling:
 
         def fill(rows: slice) -> None:
             block: np.ndarray = values[rows if order is None else order[rows]].astype(dtype)
+            if self.counts is not None:
+                block = log_counts(block, self.counts.depth)
             block -= offset
             if len(constant):
                 departure = block[:, constant]
@@ -139,8 +174,10 @@ class Scaling:
         return scaled
 
     def invert(self, scaled: np.ndarray) -> np.ndarray:
-        """Scaled rows in the data's own units, as float64."""
+        """Scaled rows in the data's own units, as float64. Counts come back at the common depth."""
         values = self._as_rows(scaled).astype(np.float64)
+        if self.counts is not None:
+            return self.counts.depth * shares(np.expm1(values.clip(0, 1) * self.span))
         if self.kind == "robust":
             tail = np.abs(values) > _FENCE
             excess = np.minimum((np.abs(values[tail]) - _FENCE) / _TAIL_WIDTH, 350)  # Stays finite.
