@@ -76,7 +76,7 @@ class Scaling:
         feature_shape: Sequence[int] | None = None,
         gaps: np.ndarray | None = None,
     ) -> Scaling:
-        """Fit on finite `values` of shape ``(rows, features)``. Any `gaps` hold their columns' means."""
+        """Fit on finite `values` of shape ``(rows, features)``. Only counts need to know their `gaps`."""
         check_scale(kind)
         values = np.asarray(values)
         if kind == "auto":

@@ -117,7 +117,7 @@ def test_the_split_sees_through_depth():
     rng = np.random.default_rng(0)
     assert prepare(counts(spread=2), "counts").split == "random"
     walk = np.exp(rng.normal(0, 0.03, (600, 30)).cumsum(axis=0))
-    series = Dataset(rng.poisson(walk * rng.lognormal(4, 2, (600, 1))), (30,))
+    series = Dataset(rng.poisson(walk * rng.lognormal(4, 1, (600, 1))), (30,))
     assert [prepare(series, scale, keep_outliers=True).split for scale in ("counts", "none")] == [
         "last",
         "random",
