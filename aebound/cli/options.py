@@ -121,11 +121,11 @@ _ROWS = {
     ),
     "scale": (
         Annotated[
-            Literal["auto", "shared", "standard", "grouped", "minmax", "robust", "none"] | None,
+            Literal["auto", "shared", "standard", "grouped", "minmax", "robust", "counts", "none"] | None,
             option(
                 ROWS,
                 "KIND",
-                "auto (the default), shared (one unit), standard, grouped, minmax, robust or none.",
+                "auto (the default), shared (one unit), standard, grouped, minmax, robust, counts or none.",
             ),
         ],
         None,

@@ -1,6 +1,6 @@
 """From a data set to scaled training, validation and test rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from aebound._util.blocks import row_blocks
 from aebound.data.dataset import Dataset
 from aebound.data.scale.choice import ScaleChoice
 from aebound.data.scale.glitches import check_glitches
+from aebound.data.scale.raw_counts import count_notes
 from aebound.data.scale.scaling import Scaling
 from aebound.data.schema import Schema
 from aebound.data.split.choice import held_out_units
@@ -98,7 +99,9 @@ def prepare_rows(
     if validation is None:
         share = _TEST_SHARE if set_test_aside and test is None else 0
         folds = _FOLDS if few else 1
-        sides = split_rows(data, seed=options.seed, how=options.split, test_share=share, folds=folds)
+        sides = split_rows(
+            scale.compared(data), seed=options.seed, how=options.split, test_share=share, folds=folds
+        )
     order, fitted = _arranged(sides, count, few)
     own_tests = np.arange(0) if sides is None else sides.test
 
@@ -107,9 +110,11 @@ def prepare_rows(
         for checked in filter(None, (data, test, validation)):
             check_glitches(checked, scale.kind)
     training = slice(None) if sides is None else order[:fitted]  # A slice makes no copy.
-    scaling = Scaling.fit(data.values_alone(training), scale.kind, data.feature_shape)
-    data = data.filled_with(scaling.mean)
-    test, validation = (given and given.filled_with(scaling.mean) for given in (test, validation))
+    gaps = None if data.filled is None else data.filled[training]
+    scaling = Scaling.fit(data.values_alone(training), scale.kind, data.feature_shape, gaps)
+    data = scaling.filled(data)
+    data = replace(data, notes=(*data.notes, *count_notes(data, scale.kind)))
+    test, validation = (given and scaling.filled(given) for given in (test, validation))
 
     added = 0 if validation is None else len(validation.values)
     scaled = np.empty((count + added, width), np.float32)
@@ -132,8 +137,9 @@ def prepare_rows(
         test_rows, test_units = own_rows[len(order) :], own_tests if sides is None else sides.units[own_tests]
     else:
         group = None if sides is None else sides.identifier
-        test_rows, test_units = scaling.apply(test.values), held_out_units(test, group or data.reading.group)
-        notes += _overlap_notes(data, test)
+        test_rows, compared = scaling.apply(test.values), scale.compared(test)
+        test_units = held_out_units(compared, group or data.reading.group)
+        notes += _overlap_notes(scale.compared(data), compared)
         notes += [f"In the test rows: {note}" for note in test.notes if note not in notes]
     given = list(filter(None, (test, validation)))
     return PreparedRows(

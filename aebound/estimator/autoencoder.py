@@ -35,8 +35,8 @@ class Autoencoder(TransformerMixin, BaseEstimator):
     Args:
         latent_dim: l, the size of the bottleneck.
         method: How to train: "vanilla", "ordered" (usable at every width), "blae" and others.
-        scale: "shared", "standard", "grouped", "minmax", "robust" or "none", fitted on the training rows.
-            "auto" takes what suits them; with `lipschitz`, it takes "minmax", or "shared" for images.
+        scale: "shared", "standard", "grouped", "minmax", "robust", "counts" or "none", fitted on the training
+            rows. "auto" takes what suits them; with `lipschitz`, it takes "minmax", or "shared" for images.
         method_options: The method's own options, by name.
         network: "dense", "conv" (for images), "sigmoid" or "pca".
         lipschitz: A limit on the decoder's constant, which training enforces.
@@ -132,7 +132,8 @@ class Autoencoder(TransformerMixin, BaseEstimator):
     def inverse_transform(self, X: Any) -> np.ndarray:
         """Rows in the data's own units and shape. Codes outside [0, 1] are clipped to it.
 
-        An ordered model takes codes of any width up to its own.
+        An ordered model takes codes of any width up to its own. A code does not hold its row's total, so
+        under ``scale="counts"`` the rows are expected counts at the common depth, ``scaling_.counts.depth``.
         """
         check_is_fitted(self)
         codes = read_codes(checked(X), self.model_.latent_dim, self.ordered_).values
@@ -243,10 +244,10 @@ class Autoencoder(TransformerMixin, BaseEstimator):
                 f"Row {data.dropped_rows[0]} (counted from 0) has a missing value, and every row needs "
                 "a result. Fill it, or pass model.read(x), which leaves such rows out."
             )
-        return self.scaling_.apply(data.values)
+        return self.scaling_.apply(self.scaling_.filled(data).values)
 
     def _baseline(self, rows: np.ndarray) -> float:
-        mean = self.scaling_.apply(self.scaling_.mean[None])
+        mean = self.scaling_.scaled_mean
         return float(np.square(rows - mean).sum(dtype=np.float64))
 
     def _checked_width(self, width: int) -> int:

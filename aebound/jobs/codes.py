@@ -79,6 +79,8 @@ def decode_file(folder: Path, source: Any, out: Path, options: ReadOptions = UNS
             )
     if outside := int(((codes.values < 0) | (codes.values > 1)).any(axis=1).sum()):
         notes += (f"Codes lie in [0, 1]. Clipped to it: {counted(outside, 'row')} with values outside.",)
+    if (counts := model.scaling_.counts) is not None:
+        notes += (f"The rows are expected counts at a common depth of {counts.depth:,.6g}, not their own.",)
     rows = len(codes.values)
     return Written(
         str(out), rows, model.n_features_in_, codes.ignored, model.scaling_.kind, width, None, None, notes

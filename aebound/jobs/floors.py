@@ -62,7 +62,7 @@ def find_floors(
     )
     max_error = None if target is None else target.error(np.array([variance]))
 
-    results, notes = [FloorResult(size) for size in sizes], [*data.notes, *caveats]
+    results, notes = [FloorResult(size) for size in sizes], [*prepared.data.notes, *caveats]
     if not prepared.independent:
         notes.append(
             "The rows are not independent draws, so no floor can be certified from them: they depend on "

@@ -59,7 +59,7 @@ def top_columns(prepared: PreparedRows, residuals: np.ndarray) -> tuple[ColumnSh
 
 def _given_up(prepared: PreparedRows, residuals: np.ndarray) -> tuple[str, ...]:
     """The columns whose test `residuals` are over half of what predicting the training mean leaves."""
-    mean = prepared.scaling.apply(prepared.scaling.mean[None])[0]
+    mean = prepared.scaling.scaled_mean
     error, variance = (
         np.square(each).mean(axis=0, dtype=np.float64) for each in (residuals, prepared.test - mean)
     )

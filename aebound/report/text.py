@@ -27,6 +27,7 @@ _SCALINGS = {
     "standard": "each column scaled to unit variance (standard)",
     "grouped": "each channel or curve scaled to unit variance (grouped)",
     "robust": "each column scaled by its quartiles (robust)",
+    "counts": "each row brought to a common depth, then log1p (counts)",
     "none": "not scaled",
 }
 _KINDS = {

@@ -70,8 +70,8 @@ def find_latent_size(
         entropy: The entropy of a row in nats, if known. It describes `x` as given, so `x` is not scaled.
         assume: A model of the data for the estimated floors; see `error_floor`.
         test: Rows to report on. By default some are set aside from `x`.
-        scale: `auto`, `shared`, `standard`, `grouped`, `minmax`, `robust` or `none`. The default is `auto`,
-            which takes what suits `x`, unless `max_error` or `lipschitz` is given.
+        scale: `auto`, `shared`, `standard`, `grouped`, `minmax`, `robust`, `counts` or `none`. The default is
+            `auto`, which takes what suits `x`, unless `max_error` or `lipschitz` is given.
         effort: Trades time for quality: 2 trains twice as long.
         answer_only: Stop at the answer, and leave the smaller sizes unmeasured.
         split: `random`, `blocks` or `last`; `auto` follows the rows' identifiers and their order.

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from aebound.data.dataset import Dataset
+from aebound.data.scale.counts import root_shares
 from aebound.data.scale.scaling import Scaling
 from aebound.data.split.choice import block_rows
 from aebound.data.split.copies import row_hashes
@@ -87,7 +88,7 @@ class Windows:
             records, numbers = self._stream.stored.read(some.tolist(), length)
             values = records["values"].astype(self._dtype, copy=False)
             if self._fills:
-                values = np.where(np.isnan(values), self._scaling.mean.astype(self._dtype), values)
+                values = self._scaling.fill(values, np.isnan(values))
             values = values[~self._is_held_out(values, records, numbers)]
             window[filled : (filled := filled + len(values))] = self._scaling.apply(values)
         if hosts.host_count() > 1:
@@ -98,7 +99,7 @@ class Windows:
     def _is_held_out(self, values: np.ndarray, records: np.ndarray, numbers: np.ndarray) -> np.ndarray:
         held = _among(row_hashes(values), self._held_hashes)
         if self._near_held is not None:
-            held |= self._near_held(values)
+            held |= self._near_held(values if self._scaling.counts is None else root_shares(values))
         if self._held_groups is not None:
             held |= _among(records["groups"][:, self._grouping], self._held_groups)
         elif self._kind == "blocks":
