@@ -4,7 +4,10 @@ import math
 from numbers import Integral, Real
 from typing import Any
 
+from aebound._util.spelling import option
 from aebound.errors import InputError
+
+_LARGEST_OVERCOMPLETE = 4096
 
 
 def require_positive(name: str, value: Any) -> None:
@@ -15,3 +18,11 @@ def require_positive(name: str, value: Any) -> None:
 def require_count(name: str, value: Any) -> None:
     if not isinstance(value, Integral) or int(value) < 1:
         raise InputError(f"{name} must be a whole number of at least 1, not {value!r}.")
+
+
+def require_trainable(size: int, features: int) -> None:
+    if size > max(_LARGEST_OVERCOMPLETE, features):
+        raise InputError(
+            f"{option('latent_dim', size)} is far more than the data's {features:,} columns. "
+            "Give fewer units."
+        )

@@ -31,7 +31,8 @@ def option(name: str, value: Any = None) -> str:
 
 
 def read_option(name: str, value: Any = None) -> str:
-    """As `option`, for a field of `ReadOptions`."""
+    """As `option`, for a field of `ReadOptions`. Other functions take what `read_data` returns."""
     if _as_flags:
         return option(name, value)
-    return f"ReadOptions({name}=...)" if value is None else f"ReadOptions({option(name, value)})"
+    argument = f"{name}=..." if value is None else option(name, value)
+    return f"read_data(x, ReadOptions({argument}))"

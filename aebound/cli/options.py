@@ -21,7 +21,7 @@ ROWS, COLUMNS, TEXT = (
 # In place of "<bool>", which would suggest that a flag takes a value.
 FLAG = " "
 DATA_HELP = (
-    "A file (CSV, Parquet, .npy, .npz, IDX), a folder of images, tfds:NAME, or a built-in name such as "
+    "A file (such as CSV, Parquet or .npy), a folder of images, tfds:NAME, or a built-in name such as "
     "digits, uniform or swiss-roll."
 )
 

@@ -77,7 +77,7 @@ class Dataset:
     feature_shape: tuple[int, ...]
     columns: tuple[str, ...] | None = None
     ignored: tuple[str, ...] = ()
-    extras: pd.DataFrame | None = None
+    extras: "pd.DataFrame | None" = None  # noqa: UP037
     notes: tuple[str, ...] = ()
     groups: np.ndarray | None = None
     entropy: float | None = None

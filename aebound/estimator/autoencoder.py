@@ -4,14 +4,15 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from numbers import Integral
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from aebound._util.arguments import require_count, require_positive
+from aebound._util.arguments import require_count, require_positive, require_trainable
+from aebound._util.spelling import option
 from aebound.data import Dataset, ReadOptions
 from aebound.data.prepare import RowOptions, prepare_rows
 from aebound.data.scale.choice import ScaleChoice
@@ -91,7 +92,7 @@ class Autoencoder(TransformerMixin, BaseEstimator):
         validation: Any = None,
         hooks: Sequence[Hook] = (),
         checkpoints: str | Path | None = None,
-    ) -> Autoencoder:
+    ) -> Self:
         """Train on the rows of `X`. `y` is ignored. A large .npy or Parquet file is streamed.
 
         Args:
@@ -108,6 +109,7 @@ class Autoencoder(TransformerMixin, BaseEstimator):
             self.method_options,
         )
         data, fixed_units = training_data(X), self.lipschitz is not None
+        require_trainable(self.latent_dim, data.values.shape[1])
         rows = prepare_rows(
             data,
             recipe.rows,
@@ -201,7 +203,7 @@ class Autoencoder(TransformerMixin, BaseEstimator):
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
 
-    def _become(self, saved: Saved) -> Autoencoder:
+    def _become(self, saved: Saved) -> Self:
         schema = saved.schema
         self.lipschitz_ = saved.model.lipschitz()
         self._saved, self.model_, self.scaling_, self.notes_ = (
@@ -262,7 +264,7 @@ class Autoencoder(TransformerMixin, BaseEstimator):
     def _require_ordered(self) -> None:
         if not self.ordered_:
             raise InputError(
-                "This model needs all its units. One trained by the ordered method takes any width."
+                f"This model needs all its units. Other widths need {option('method', 'ordered')}."
             )
 
 

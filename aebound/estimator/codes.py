@@ -31,7 +31,7 @@ def code_width(source: Any, options: ReadOptions = DEFAULT_OPTIONS) -> int:
     if first is not None and first.columns == ("code_0",):
         return 1 + _leading(code_names(len(first.ignored) + 1)[1:], first.ignored)
     # No column has our names, so all the numbers must be codes.
-    return read_data(source, options).values.shape[1]
+    return (source if isinstance(source, Dataset) else read_data(source, options)).values.shape[1]
 
 
 def wrong_width(width: int, wanted: str) -> InputError:

@@ -9,6 +9,7 @@ import numpy as np
 
 from aebound._util.arguments import require_count
 from aebound._util.blocks import total_variance
+from aebound._util.spelling import option
 from aebound._util.wording import size_ranges
 from aebound.data import read_data
 from aebound.data.prepare import RowOptions
@@ -66,7 +67,8 @@ def find_floors(
     if not prepared.independent:
         notes.append(
             "The rows are not independent draws, so no floor can be certified from them: they depend on "
-            "each other, repeat too often or too seldom, or were split by time."
+            "each other, repeat too often or too seldom, or were split by time. If they are only sorted or "
+            f"dated, give {option('split', 'random')}."
         )
     if lipschitz is not None:
         found = sample.floors(sizes, lipschitz)

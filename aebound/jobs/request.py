@@ -11,7 +11,6 @@ from aebound._util.spelling import option
 from aebound.errors import InputError
 
 DEFAULT_KEEP = 0.95
-_LARGEST_OVERCOMPLETE = 4096
 
 
 @dataclass(frozen=True)
@@ -43,20 +42,16 @@ class Target:
 
 def sorted_sizes(latent_dims: Iterable[int]) -> list[int]:
     """The distinct sizes, ascending."""
-    sizes = list(latent_dims) if isinstance(latent_dims, Iterable) else [latent_dims]
+    sizes = (
+        list(latent_dims)
+        if isinstance(latent_dims, Iterable) and not isinstance(latent_dims, str)
+        else [latent_dims]
+    )
     if not sizes:
         raise InputError("latent_dims is empty: list the sizes to choose from.")
     for size in sizes:
         require_count("A latent size", size)
     return sorted(set(map(int, sizes)))
-
-
-def require_trainable(size: int, features: int) -> None:
-    if size > max(_LARGEST_OVERCOMPLETE, features):
-        raise InputError(
-            f"{option('latent_dim', size)} is far more than the data's {features:,} columns. "
-            "Give fewer units."
-        )
 
 
 def check_entropy_units(entropy: float | None, scale: str | None) -> None:

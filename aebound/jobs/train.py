@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from aebound._util.arguments import require_trainable
 from aebound._util.blocks import sample_rows
 from aebound._util.spelling import option
 from aebound._util.wording import listing, quoted, spellings
@@ -21,7 +22,6 @@ from aebound.floors.policy import Reached
 from aebound.floors.results import Verdict
 from aebound.floors.scaled import thin_copies
 from aebound.jobs.history import History, measure
-from aebound.jobs.request import require_trainable
 from aebound.jobs.rows import rows_and_entropy, what_was_tested
 from aebound.models import Model
 from aebound.models.pca import Pca, at_size

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from aebound._util.arguments import require_trainable
 from aebound.data import read_data, standard_error
 from aebound.data.prepare import RowOptions
 from aebound.estimator.fitted import Recipe
@@ -12,7 +13,7 @@ from aebound.floors.policy import ruling_out
 from aebound.floors.results import Floor
 from aebound.floors.sample_floors import SampleFloors
 from aebound.floors.scaled import scaled_floors
-from aebound.jobs.request import Target, require_trainable, sorted_sizes
+from aebound.jobs.request import Target, sorted_sizes
 from aebound.jobs.rows import rows_and_entropy, top_columns, what_was_tested
 from aebound.report.reports import SizeReport
 from aebound.search.curve import Curve

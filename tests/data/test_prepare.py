@@ -84,7 +84,7 @@ def test_categories_are_on_every_side():
 def test_other_rows_that_recur_can_be_held_out_as_the_note_says():
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.normal(size=(5, 5))[rng.integers(5, size=300)], columns=NAMES)
-    assert "give it to ReadOptions(group=" in prepare(table).notes[-1]
+    assert "give it to read_data(x, ReadOptions(group=" in prepare(table).notes[-1]
     prepared = prepare(read_data(table.assign(row=range(300)), ReadOptions(group="row")))
     assert len(np.unique(prepared.training, axis=0)) == len(np.unique(prepared.test, axis=0)) == 5
 

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.spatial.distance import pdist
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.decomposition import PCA
 from sklearn.model_selection import GridSearchCV
@@ -38,6 +39,13 @@ def test_scikit_learns_checks(estimator, check):
 )
 def test_scikit_learns_checks_of_feature_names(check):
     check("Autoencoder", linear())
+
+
+def test_a_pipeline_routes_validation_rows_to_it():
+    with config_context(enable_metadata_routing=True):
+        pipeline = make_pipeline(linear(scale="none").set_fit_request(validation=True))
+        model = pipeline.fit(surface(), validation=surface(30, seed=1))[0]
+    np.testing.assert_allclose(model.scaling_.mean, surface().mean(axis=0))
 
 
 def test_input_features_may_hold_the_columns_that_were_left_out():
@@ -212,6 +220,8 @@ def test_least_widths_are_the_first_that_meet_the_tolerance():
         (lambda model: model.inverse_transform([[0.5, np.nan]]), "NaN"),
         (lambda model: model.transform(surface()[0]), "Reshape your data"),
         (lambda model: model.transform(np.ma.masked_greater(surface(), 900)), "missing"),
+        (lambda model: linear(99_999).fit(frame()), "far more than"),
+        (lambda model: read_data(model.read(frame()), ReadOptions(drop="flow")), "read already"),
         (lambda model: linear(0).fit(frame()), "latent_dim must"),
         (lambda model: Autoencoder(method="magic").fit(frame()), "no method"),
     ],

@@ -114,6 +114,4 @@ def naming(source: Any) -> Iterator[None]:
     except InputError as error:
         if isinstance(source, str | Path):
             raise InputError(f"{source}: {error}") from error
-        if "ReadOptions(" in str(error):  # Most functions that take data in memory take no such options.
-            raise InputError(f"{error} Pass aebound.read_data(x, aebound.ReadOptions(...)).") from error
         raise

@@ -30,6 +30,8 @@ def read_data(source: Any, options: ReadOptions = DEFAULT_OPTIONS, *, stream: bo
     is checked in parts, and the result holds a sample of its rows and a `stream` of the rest.
     """
     if isinstance(source, Dataset):
+        if options not in (DEFAULT_OPTIONS, source.reading):
+            raise InputError("A Dataset has been read already. Give the options with its file or its table.")
         return source
     if stream and (sample := read_large(source, options)):
         return sample

@@ -91,7 +91,7 @@ def _examples(builder: Any, split: str) -> Iterable[dict[str, Any]]:
                 "It is stored as TFRecord, which only TensorFlow reads. Install that, or prepare the data "
                 "set again with --file_format=array_record."
             )
-        yield from builder.read_data(split=split).as_numpy_iterator()
+        yield from builder.as_dataset(split=split).as_numpy_iterator()
         return
     try:
         source = builder.as_data_source(split=split)

@@ -170,7 +170,8 @@ def _pca_errors(fitted: np.ndarray, held_out: np.ndarray) -> np.ndarray:
 
 def _principal_axes(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The mean squares of the rows along their principal axes, smallest first, and those axes as columns."""
-    return np.linalg.eigh(rows.T @ rows / len(rows))
+    variances, axes = np.linalg.eigh(rows.T @ rows / len(rows))
+    return variances, axes
 
 
 def _unit_length(points: np.ndarray) -> np.ndarray:

@@ -57,7 +57,7 @@ def test_bad_options(read, options, message):
 
 def test_number_that_is_a_name_and_another_position_is_asked_about():
     frame = pd.DataFrame(FLOATS, columns=["1", "2", "900"])
-    with pytest.raises(InputError, match=r"drop='0-0'\) for the first, or 1-1"):
+    with pytest.raises(InputError, match=r"drop='0-0'\)\) for the first, or 1-1"):
         read_data(frame, ReadOptions(drop="1"))
     assert read_data(frame, ReadOptions(drop=["0-0", "900"])).columns == ("2",)
 
@@ -185,5 +185,5 @@ def test_many_filled_rows_come_with_a_warning():
 
 
 def test_a_message_about_data_in_memory_says_how_to_give_its_options():
-    with pytest.raises(InputError, match=r"missing='drop'.*aebound.ReadOptions"):
+    with pytest.raises(InputError, match=r"read_data\(x, ReadOptions\(missing='drop'"):
         read_data([[1, np.nan], [2, 3]])

@@ -139,7 +139,7 @@ def test_rows_of_codes_are_no_data(saved, top):
 
 def test_codes_without_a_word_beside_them_are_asked_about(read):
     text = series("5,5,2,1,5", dated=False)
-    with pytest.raises(InputError, match=r"Line 2 .*header=2\) to skip it, or .*header=1"):
+    with pytest.raises(InputError, match=r"Line 2 .*header=2\)\) to skip it, or .*header=1"):
         read(text)
     assert [len(read(text, header=rows).values) for rows in "21"] == [ROWS, ROWS + 1]
 

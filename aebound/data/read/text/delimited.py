@@ -91,8 +91,8 @@ def _read_lines(path: Path, encoding: str | None) -> list[str]:
 
 def _not_text(encoding: str | None) -> InputError:
     return InputError(
-        f"The file is neither {encoding or 'UTF-8'} text nor .npy, .npz, IDX or Parquet. If it is text, name "
-        f"its encoding. Files from Windows often need {read_option('encoding', 'cp1252')} "
+        f"The file is neither {encoding or 'UTF-8'} text nor in a format that aebound knows. If it is "
+        f"text, name its encoding. Files from Windows often need {read_option('encoding', 'cp1252')} "
         f"or {read_option('encoding', 'utf-16')}."
     )
 
