@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from aebound._util.arguments import require_trainable
 from aebound.data import read_data, standard_error
 from aebound.data.prepare import RowOptions
 from aebound.estimator.fitted import Recipe
@@ -14,7 +15,7 @@ from aebound.floors.policy import ruling_out
 from aebound.floors.results import Floor
 from aebound.floors.sample_floors import SampleFloors
 from aebound.floors.scaled import scaled_floors
-from aebound.jobs.request import SIGNAL, Target, check_signal_request, require_trainable, sorted_sizes
+from aebound.jobs.request import SIGNAL, Target, check_signal_request, sorted_sizes
 from aebound.jobs.rows import rows_and_entropy, top_columns, what_was_tested
 from aebound.report.findings import HiddenShare
 from aebound.report.reports import SizeReport
