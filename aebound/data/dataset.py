@@ -7,6 +7,7 @@ import numpy as np
 
 from aebound._util.spelling import read_option
 from aebound._util.wording import column_phrase, counted, positional_label, row_phrase
+from aebound.data.gaps import Filler
 from aebound.data.options import DEFAULT_OPTIONS, ReadOptions
 from aebound.data.stream.stored import Stream
 from aebound.errors import InputError
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _FEW_FILLED = 0.05  # A share of the rows.
+_LARGEST_SQUARED = 1e150
 
 
 @dataclass(frozen=True)
@@ -24,25 +26,34 @@ class Gaps:
     cells: int = 0
     rows: int = 0
     first: str = ""
+    blank_rows: int = 0
 
     def __add__(self, later: Gaps) -> Gaps:
-        return Gaps(self.cells + later.cells, self.rows + later.rows, self.first or later.first)
+        first, blank_rows = self.first or later.first, self.blank_rows + later.blank_rows
+        return Gaps(self.cells + later.cells, self.rows + later.rows, first, blank_rows)
 
     def notes(self, rows: int, options: ReadOptions) -> list[str]:
         """What was done about them in a source of so many `rows`."""
         if not self.cells:
             return []
+        cells = counted(self.cells, "missing value")
+        if options.missing == "mask":
+            if self.blank_rows == rows:
+                raise InputError("Every value is missing, so there is nothing to encode.")
+            note = f"Masked {cells}, the first at {self.first}. Errors are estimated from the measured cells."
+            blank = f"Left out {counted(self.blank_rows, 'row')} with no measured value."
+            return [note, blank] if self.blank_rows else [note]
         if options.missing == "mean":
-            cells = counted(self.cells, "missing value")
             note = f"Filled {cells} with the column's mean, the first at {self.first}."
             if self.rows > max(1, _FEW_FILLED * rows):
                 note += f" They count as measured, so they can raise the error of {self.rows:,} rows."
+                note += f" With {read_option('missing', 'mask')} they do not."
             return [note]
         if self.rows == rows:
             raise InputError(
                 f"Every row has a missing value, the first at {self.first}. Use "
-                f"{read_option('missing', 'mean')}, or leave out the columns that are mostly empty with "
-                f"{read_option('drop')}."
+                f"{read_option('missing', 'mask')} or {read_option('missing', 'mean')}, or leave out the "
+                f"columns that are mostly empty with {read_option('drop')}."
             )
         return [f"Left out {self.rows:,} of {rows:,} rows for missing values, the first at {self.first}."]
 
@@ -68,6 +79,7 @@ class Dataset:
         gaps: The missing values that were filled or dropped.
         filled: The mask of the cells of `values` that were filled, if any were. Until the training rows are
             known they hold the means of all rows, since splitting needs finite numbers.
+        masked: Whether those cells are only placeholders, which `with_gaps` takes out again.
         reading: The options that the source was read with.
         classes: The class of each row of a built-in set, by `source_rows`. Only pictures use it.
         stream: The whole file, if `values` is only a random sample of it.
@@ -90,6 +102,7 @@ class Dataset:
     reading: ReadOptions = DEFAULT_OPTIONS
     classes: np.ndarray | None = None
     stream: Stream | None = None
+    masked: bool = False
 
     @property
     def row_count(self) -> int:
@@ -110,6 +123,28 @@ class Dataset:
         if self.filled is None:
             return self
         return replace(self, values=np.where(self.filled, means.astype(self.values.dtype), self.values))
+
+    def with_gaps(self, scaled: np.ndarray, order: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """Put NaN into the masked cells of `scaled`, which holds these rows in this `order`."""
+        if self.masked and self.filled is not None:
+            scaled[self.filled[order]] = np.nan
+        return scaled
+
+    def drawn_from(self, training: np.ndarray) -> Dataset:
+        """The same rows, with the masked cells of the `training` rows drawn to look like measured ones.
+
+        Means would shrink a column's spread, and the scaling would then give it too much weight.
+        """
+        if not self.masked or self.filled is None:
+            return self
+        rows = self.values_alone(training)
+        low, high = rows.min(axis=0), rows.max(axis=0)
+        if max(-low.min(), high.max()) > _LARGEST_SQUARED:
+            return self  # The scaling says what is wrong.
+        rows[self.filled[training]] = np.nan
+        values = self.values.copy()
+        values[training] = Filler.fit(rows).drawn(rows).clip(low, high)
+        return replace(self, values=values, filled=None)
 
     def values_alone(self, training: np.ndarray | slice) -> np.ndarray:
         """These rows with their own means in the gaps, so that no other row has a part in them."""

@@ -21,9 +21,10 @@ class ReadOptions:
         drop: Columns to leave out: names, or positions and ranges counted from 0, such as ``"0,5-9"``.
         columns: The only columns to use, in the same notation.
         group: The column whose equal values mark rows that must stay on one side of a split.
-        missing: What an empty cell leads to: ``"error"``, ``"drop"`` (its row) or ``"mean"``.
+        missing: What an empty cell leads to: ``"error"``, ``"drop"`` (its row), ``"mean"`` (a fill that
+            counts as measured) or ``"mask"`` (the row is kept, and only its measured cells are scored).
         missing_value: Numbers or words that mean "missing". Their rows are dropped, unless `missing` is
-            ``"mean"``. ``"pressure=0"`` confines a number to one column.
+            ``"mean"`` or ``"mask"``. ``"pressure=0"`` confines a number to one column.
         separator: One character, or ``comma``, ``semicolon``, ``tab``, ``pipe`` or ``space`` (any run).
         decimal: ``point`` or ``comma``.
         header: Whether the first row holds names: ``"yes"`` or ``"no"``, or a bool. A number says how many
@@ -49,7 +50,7 @@ class ReadOptions:
     def __post_init__(self) -> None:
         mark = self.separator_mark or ""
         rules = {
-            "missing": (self.missing in ("error", "drop", "mean"), "error, drop or mean"),
+            "missing": (self.missing in ("error", "drop", "mean", "mask"), "error, drop, mean or mask"),
             "decimal": (self.decimal in (*_DECIMAL_NAMES,), "point or comma"),
             "header": (
                 self.header in (True, False, "yes", "no") or self.header_rows is not None,
@@ -84,7 +85,7 @@ class ReadOptions:
 
     @property
     def drops_rows(self) -> bool:
-        return self.missing == "drop" or (self.missing != "mean" and bool(self.missing_words))
+        return self.missing in ("drop", "mask") or (self.missing != "mean" and bool(self.missing_words))
 
     @property
     def missing_words(self) -> tuple[str, ...]:

@@ -46,6 +46,7 @@ class PreparedRows:
             dependence was not looked for, and each of `rows` has its own number.
         split: How the rows were split: `random`, `blocks`, `last` or `group`, or `none`.
         drifts: Whether the held-out rows are later ones, and differ from the earlier.
+        masked: Whether missing cells are masked. They are then NaN in the scaled rows.
         windows: For a streamed file, all its training rows. The arrays are then only a sample.
     """
 
@@ -64,6 +65,7 @@ class PreparedRows:
     drifts: bool
     notes: tuple[str, ...]
     windows: Windows | None = None
+    masked: bool = False
 
     @property
     def validation(self) -> np.ndarray:
@@ -102,12 +104,13 @@ def prepare_rows(
     order, fitted = _arranged(sides, count, few)
     own_tests = np.arange(0) if sides is None else sides.test
 
-    scale = scale.settled(data, order[:fitted])
+    typical = data.drawn_from(order[:fitted])
+    scale = scale.settled(typical, order[:fitted])
     if not options.keep_outliers:
         for checked in filter(None, (data, test, validation)):
             check_glitches(checked, scale.kind)
     training = slice(None) if sides is None else order[:fitted]  # A slice makes no copy.
-    scaling = Scaling.fit(data.values_alone(training), scale.kind, data.feature_shape)
+    scaling = Scaling.fit(typical.values_alone(training), scale.kind, data.feature_shape)
     data = data.filled_with(scaling.mean)
     test, validation = (given and given.filled_with(scaling.mean) for given in (test, validation))
 
@@ -120,6 +123,9 @@ def prepare_rows(
     # A transformer in a pipeline must take whatever it is given. A report on such rows would mean nothing.
     if set_test_aside and all((rows[:fitted][block] == rows[0]).all() for block in row_blocks(rows[:fitted])):
         raise InputError("The training rows are all the same, so there is nothing to encode.")
+    data.with_gaps(own_rows, np.concatenate([order, own_tests]))
+    if validation is not None:
+        validation.with_gaps(scaled[count:])
 
     if sides is None:
         pairs, units, notes = [(order, np.arange(count, len(rows)))], np.arange(len(rows)), [*data.notes]
@@ -132,7 +138,8 @@ def prepare_rows(
         test_rows, test_units = own_rows[len(order) :], own_tests if sides is None else sides.units[own_tests]
     else:
         group = None if sides is None else sides.identifier
-        test_rows, test_units = scaling.apply(test.values), held_out_units(test, group or data.reading.group)
+        test_rows = test.with_gaps(scaling.apply(test.values))
+        test_units = held_out_units(test, group or data.reading.group)
         notes += _overlap_notes(data, test)
         notes += [f"In the test rows: {note}" for note in test.notes if note not in notes]
     given = list(filter(None, (test, validation)))
@@ -152,6 +159,7 @@ def prepare_rows(
         drifts=sides is not None and sides.drifts,
         notes=tuple(notes),
         windows=None if data.stream is None else Windows(data, scaling, sides, given),
+        masked=any(each.masked for each in (data, *given)),
     )
 
 

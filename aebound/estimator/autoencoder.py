@@ -12,7 +12,9 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from aebound._util.arguments import require_count, require_positive
+from aebound._util.spelling import read_option
 from aebound.data import Dataset, ReadOptions
+from aebound.data.gaps import column_squares, has_gaps, own_weights
 from aebound.data.prepare import RowOptions, prepare_rows
 from aebound.data.scale.choice import ScaleChoice
 from aebound.data.schema import UNSET
@@ -142,7 +144,8 @@ class Autoencoder(TransformerMixin, BaseEstimator):
     def row_errors(self, X: Any, width: int | None = None) -> np.ndarray:
         """Each row's error, which is large for rows unlike the training rows. `width` is as in `narrowed`."""
         rows = self._scaled(X)
-        return self.model_.row_errors(rows, None if width is None else self._checked_width(width))
+        width = self.model_.latent_dim if width is None else self._checked_width(width)
+        return self.model_.errors_by_width(rows, [width], own_weights)[0]
 
     def score_samples(self, X: Any) -> np.ndarray:
         """Each row's error, negated: by scikit-learn's convention, lower is more abnormal."""
@@ -152,6 +155,11 @@ class Autoencoder(TransformerMixin, BaseEstimator):
         """The share of the variance that is kept: 1 − error ÷ the error of predicting the training mean."""
         rows = self._scaled(X)
         return share_kept(self.model_.row_errors(rows).sum(), self._baseline(rows))
+
+    def total_error(self, X: Any) -> float:
+        """The error summed over rows. Unlike in `row_errors`, a masked cell counts as its column does."""
+        rows = self._scaled(X)
+        return float(self.model_.row_errors(rows).sum())
 
     def baseline_error(self, X: Any) -> float:
         """The error of predicting the training mean, summed over rows, so that parts of a file add up."""
@@ -167,7 +175,9 @@ class Autoencoder(TransformerMixin, BaseEstimator):
         require_positive("max_error", max_error)
         rows = self._scaled(X)
         self._require_ordered()
-        met = self.model_.errors_by_width(rows, range(1, self.model_.latent_dim + 1)) <= max_error
+        met = (
+            self.model_.errors_by_width(rows, range(1, self.model_.latent_dim + 1), own_weights) <= max_error
+        )
         return np.where(met.any(axis=0), met.argmax(axis=0) + 1, 0)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
@@ -239,14 +249,23 @@ class Autoencoder(TransformerMixin, BaseEstimator):
                 )
         data = self.read(x)
         if data.dropped_rows and not isinstance(x, Dataset):
+            fault = "no measured value" if data.masked else "a missing value"
             raise InputError(
-                f"Row {data.dropped_rows[0]} (counted from 0) has a missing value, and every row needs "
+                f"Row {data.dropped_rows[0]} (counted from 0) has {fault}, and every row needs "
                 "a result. Fill it, or pass model.read(x), which leaves such rows out."
             )
-        return self.scaling_.apply(data.values)
+        if data.masked and data.filled is not None and self.model_.filler is None:
+            mask = read_option("missing", "mask")
+            raise InputError(
+                f"The model was trained without {mask}, so it cannot skip missing cells. Train it with "
+                f"{mask}, or use {read_option('missing', 'drop')}."
+            )
+        return data.with_gaps(self.scaling_.apply(data.values))
 
     def _baseline(self, rows: np.ndarray) -> float:
         mean = self.scaling_.apply(self.scaling_.mean[None])
+        if has_gaps(rows):
+            return float(column_squares(rows - mean).sum())
         return float(np.square(rows - mean).sum(dtype=np.float64))
 
     def _checked_width(self, width: int) -> int:

@@ -78,6 +78,7 @@ class Recipe:
             windows=rows.windows,
             pca=pca,
             row_count=rows.data.row_count,
+            masked=rows.masked,
         )
 
     def saved(self, model: Model, rows: PreparedRows, notes: Sequence[str]) -> Saved:

@@ -38,13 +38,13 @@ def encode_file(
         for data in model.read_parts(source, options):
             if not len(data.values):
                 continue
-            codes, row_errors = model.transform(data), model.row_errors(data)
+            codes = model.transform(data)
             if errors:
-                codes = np.column_stack([codes, row_errors.astype(codes.dtype)])
+                codes = np.column_stack([codes, model.row_errors(data).astype(codes.dtype)])
             extras = _carried(data)
             add_rows(codes, None if extras is None else extras.rename(columns=_unlike_a_code))
             rows += len(codes)
-            error += float(row_errors.sum())
+            error += model.total_error(data)
             baseline += model.baseline_error(data)
     features, scale, kept = model.n_features_in_, model.scaling_.kind, share_kept(error, baseline)
     return Written(

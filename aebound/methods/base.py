@@ -17,12 +17,14 @@ class Net:
     Attributes:
         extra: The method's own trained parameters.
         noise: How much denoising the training plan asks for, or None; see `encode`.
+        cell_weights: Where the batch has missing cells, what each cell counts; see `errors`.
     """
 
     network: Network
     variables: Any
     extra: Any = None
     noise: jax.Array | None = None
+    cell_weights: jax.Array | None = None
 
     def encode(self, x: jax.Array, key: jax.Array | None = None) -> Any:
         """With a key, the input gets the plan's noise."""
@@ -31,6 +33,12 @@ class Net:
 
     def decode(self, z: jax.Array) -> Any:
         return self.network.apply(self.variables, z, training=True, method="decode")
+
+    def errors(self, x: jax.Array, decoded: jax.Array) -> jax.Array:
+        """The `squared_errors` of the batch, over its measured cells."""
+        if self.cell_weights is None:
+            return squared_errors(x, decoded)
+        return jnp.sum(self.cell_weights * (x - decoded) ** 2, axis=-1)
 
 
 @jax.tree_util.register_dataclass
@@ -82,6 +90,8 @@ class Method:
     ordered: ClassVar[bool] = False
     # Units that stay at 0 leave the loss as it is, so training may add some, to share a compilation.
     any_width: ClassVar[bool] = False
+    # The loss sees rows only through the encoder and `Net.errors`, so it can skip missing cells.
+    skips_gaps: ClassVar[bool] = False
 
     def prepare(self, rows: np.ndarray, latent_dim: int, seed: int) -> Prepared:
         return Prepared()
@@ -92,7 +102,7 @@ class Method:
 
     def validation_errors(self, net: Net, x: jax.Array, context: Any, key: jax.Array) -> jax.Array:
         """Each held-out row's score for early stopping. The key is the same at every check."""
-        return squared_errors(x, net.decode(net.encode(x)))
+        return net.errors(x, net.decode(net.encode(x)))
 
     def batch_size(self, rows: int, planned: int) -> int:
         return planned

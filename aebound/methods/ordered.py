@@ -9,7 +9,7 @@ import numpy as np
 
 from aebound._util.blocks import sample_rows
 from aebound.errors import InputError
-from aebound.methods.base import Batch, Method, Net, Prepared, Stage, squared_errors
+from aebound.methods.base import Batch, Method, Net, Prepared, Stage
 from aebound.models import keep_first
 
 WEIGHTINGS = ("log-uniform", "linear", "geometric")
@@ -45,6 +45,7 @@ class Ordered(Method):
 
     name = "ordered"
     ordered = True
+    skips_gaps = True
 
     weighting: str = "log-uniform"
     rate: float = 1 / 3
@@ -94,7 +95,7 @@ class Ordered(Method):
     def loss(self, net: Net, batch: Batch, key: jax.Array) -> jax.Array:
         noise_key, width_key = jax.random.split(key)
         widths, shares = self._draw(batch.context.weights, len(batch.x), width_key)
-        errors = squared_errors(batch.x, net.decode(keep_first(net.encode(batch.x, noise_key), widths)))
+        errors = net.errors(batch.x, net.decode(keep_first(net.encode(batch.x, noise_key), widths)))
         if self.weighting == "log-uniform":
             # A Gaussian log-likelihood with one variance for each width.
             level = _LEVEL_SPEED * net.extra[widths]
@@ -103,7 +104,7 @@ class Ordered(Method):
 
     def validation_errors(self, net: Net, x: jax.Array, context: Widths, key: jax.Array) -> jax.Array:
         widths, shares = self._draw(context.weights, len(x), key)
-        return shares @ squared_errors(x, net.decode(keep_first(net.encode(x), widths)))
+        return shares @ net.errors(x, net.decode(keep_first(net.encode(x), widths)))
 
     def _draw(self, weights: jax.Array, rows: int, key: jax.Array) -> tuple[jax.Array, jax.Array]:
         """The widths of each copy of the batch, and each copy's share of the loss."""

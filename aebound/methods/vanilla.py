@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import jax
 
-from aebound.methods.base import Batch, Method, Net, squared_errors
+from aebound.methods.base import Batch, Method, Net
 
 
 @dataclass(frozen=True)
@@ -13,8 +13,9 @@ class Vanilla(Method):
 
     name = "vanilla"
     any_width = True
+    skips_gaps = True
 
     def loss(self, net: Net, batch: Batch, key: jax.Array) -> jax.Array:
         # Without units, so that Adam's squared gradients stay within float32 at any scale of the data.
         unit = net.network.feature_unit(net.variables)
-        return squared_errors(batch.x / unit, net.decode(net.encode(batch.x, key)) / unit).mean()
+        return net.errors(batch.x / unit, net.decode(net.encode(batch.x, key)) / unit).mean()

@@ -12,6 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from aebound._util.blocks import sample_rows
+from aebound.data.gaps import Filler, cell_weights, has_gaps
 from aebound.errors import InputError
 from aebound.models.architecture import Architecture
 from aebound.models.layers import keep_first
@@ -29,10 +30,14 @@ _latest_copy: WeakKeyDictionary[Model, tuple[Network, Any]] = WeakKeyDictionary(
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Rows are scaled float32 arrays of shape (rows, features). A `width` closes the later latent units."""
+    """Rows are scaled float32 arrays of shape (rows, features). A `width` closes the later latent units.
+
+    With a `filler`, rows may have NaN for missing cells.
+    """
 
     architecture: Architecture
     variables: dict[str, Any]
+    filler: Filler | None = None
 
     @property
     def network(self) -> Network:
@@ -48,6 +53,7 @@ class Model:
         return np.asarray(self.network.sides(self.variables))
 
     def encode(self, rows: np.ndarray) -> np.ndarray:
+        rows = rows if self.filler is None else self.filler.expected(rows)
         return self._codes(rows) / np.where(self.sides > 0, self.sides, 1) + 0.5
 
     def decode(self, codes: np.ndarray) -> np.ndarray:
@@ -63,8 +69,18 @@ class Model:
         """Each row's squared error, summed over features."""
         return self.errors_by_width(rows, [self.latent_dim if width is None else width])[0]
 
-    def errors_by_width(self, rows: np.ndarray, widths: Sequence[int]) -> np.ndarray:
-        """`row_errors` at several widths, with shape (widths, rows). The rows are encoded once."""
+    def errors_by_width(
+        self, rows: np.ndarray, widths: Sequence[int], weigh: Callable[..., np.ndarray] = cell_weights
+    ) -> np.ndarray:
+        """`row_errors` at several widths, with shape (widths, rows). The rows are encoded once.
+
+        If they have gaps, `weigh` says what each measured cell counts.
+        """
+        if self.filler is not None and has_gaps(rows):
+            drawn, weights = self.drawn(rows), weigh(rows)
+            codes = self.encode(drawn)
+            squares = (np.square(drawn - self.decode(codes[:, :width])) for width in widths)
+            return np.array([(weights * each).sum(axis=1, dtype=np.float64) for each in squares])
 
         def errors(network: Network, variables: Any, block: jax.Array) -> np.ndarray:
             codes = _encode(network, variables, block)
@@ -72,6 +88,10 @@ class Model:
             return np.stack(jax.device_get(pending), axis=1)
 
         return self._in_blocks(errors, rows).T.astype(np.float64)
+
+    def drawn(self, rows: np.ndarray, seed: int = 0) -> np.ndarray:
+        """The rows with a draw in each gap, so that they are as hard to encode as complete ones."""
+        return rows if self.filler is None else self.filler.drawn(rows, seed)
 
     def lipschitz(self, width: int | None = None) -> float:
         """A proved bound on the Lipschitz constant of `decode` on the unit box."""
@@ -89,7 +109,7 @@ class Model:
         """
         if not self.network.box_is_free:
             return self
-        reach = _reach(self._codes(rows)).max() or math.inf
+        reach = _reach(self._codes(self.drawn(rows))).max() or math.inf
         if self.network.linear:
             # Plain PCA clips nothing. It is not offered for its K.
             reach *= 2
@@ -146,7 +166,7 @@ class Model:
 
     def _with_units(self, width: int, change: Callable[[np.ndarray, int], np.ndarray]) -> Model:
         variables = self.network.with_units(self.variables, change)
-        return Model(replace(self.architecture, latent_dim=width), variables)
+        return Model(replace(self.architecture, latent_dim=width), variables, self.filler)
 
     def _with_sides(self, sides: np.ndarray) -> Model:
         return replace(self, variables=self.network.with_sides(self.variables, sides))
@@ -178,7 +198,7 @@ def in_proportion(model: Model, rows: np.ndarray) -> Model:
     """
     if not model.network.box_is_free or model.network.linear:
         return model
-    rows = rows[sample_rows(len(rows), _ROWS_FOR_TREND)]
+    rows = model.drawn(rows[sample_rows(len(rows), _ROWS_FOR_TREND)])
     codes = model.encode(rows)
     units = np.flatnonzero(np.ptp(codes, axis=0))
     if not len(units):

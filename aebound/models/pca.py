@@ -1,11 +1,13 @@
 """Principal components: the linear autoencoder, and its error at every size at once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
+from aebound._util.blocks import row_blocks
 from aebound._util.threads import in_threads
+from aebound.data.gaps import Filler, cell_weights, has_gaps
 
 # Past this many rows and columns a full decomposition takes minutes, so only the leading part is found.
 _LARGEST_EXACT = 4096
@@ -19,14 +21,22 @@ _MOST_THREADED_FEATURES = 1024
 
 @dataclass(frozen=True)
 class Pca:
-    """`basis` has one orthonormal column for each of the descending, positive `variances`."""
+    """`basis` has one orthonormal column for each of the descending, positive `variances`.
+
+    With a `filler`, rows may have NaN for missing cells.
+    """
 
     mean: np.ndarray
     basis: np.ndarray
     variances: np.ndarray
+    filler: Filler | None = None
 
     @classmethod
-    def fit(cls, rows: np.ndarray) -> Pca:
+    def fit(cls, rows: np.ndarray, *, masked: bool = False) -> Pca:
+        """`masked` says that these rows, or later ones, may have gaps."""
+        if masked:
+            filler = Filler.fit(rows)
+            return replace(cls.fit(filler.drawn(rows)), filler=filler)
         count, features = rows.shape
         mean = rows.mean(axis=0, dtype=np.float64)
         if min(count, features) > _LARGEST_EXACT:
@@ -48,6 +58,8 @@ class Pca:
 
     def row_errors(self, rows: np.ndarray) -> np.ndarray:
         """Each row's squared error at sizes 0 to `rank`, as an array of shape (rank + 1, rows)."""
+        if self.filler is not None and has_gaps(rows):
+            return self._weighted_errors(self.filler.drawn(rows), cell_weights(rows))
         errors = np.zeros((len(rows), self.rank + 1))
 
         def fill(block: slice) -> None:
@@ -57,6 +69,19 @@ class Pca:
 
         in_threads(fill, _blocks(rows))
         return errors.T
+
+    def _weighted_errors(self, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        errors, axes = np.zeros((self.rank + 1, len(rows))), np.ascontiguousarray(self.basis.T)
+
+        def fill(block: slice) -> None:
+            left = rows[block] - self.mean
+            errors[0, block] = np.vecdot(weights[block] * left, left)
+            for size, (scores, axis) in enumerate(zip(axes @ left.T, axes, strict=True), 1):
+                left -= scores[:, None] * axis
+                errors[size, block] = np.vecdot(weights[block] * left, left)
+
+        in_threads(fill, row_blocks(rows))
+        return errors
 
 
 def at_size(errors: np.ndarray, size: int) -> np.ndarray:

@@ -41,7 +41,7 @@ def initial_model(
 
     Args:
         lipschitz: The constant to enforce; given exactly when the architecture is constrained.
-        pca: The rows' components, if they are known already.
+        pca: The rows' components, if they are known already. Rows with gaps need them, for their filler.
         code_radius: The least half-width of the box, for methods whose codes keep distances.
     """
     if architecture.constrained != (lipschitz is not None):
@@ -56,7 +56,7 @@ def initial_model(
     shapes = jax.eval_shape(lambda: build_network(architecture).init(jax.random.key(0), rows[:1]))
     params = _random_params(shapes["params"], architecture, np.random.default_rng(seed))
     if architecture.network == "sigmoid":
-        if rows.min() < 0 or rows.max() > 1:
+        if np.nanmin(rows) < 0 or np.nanmax(rows) > 1:
             raise InputError(
                 "The sigmoid network's outputs lie in [0, 1] and the data does not: "
                 f"use {option('scale', 'minmax')}."
@@ -69,7 +69,8 @@ def initial_model(
     if lipschitz is not None:
         constants["lipschitz"] = min(lipschitz, _LARGEST_LIMIT)
     variables = {"params": params, "constants": constants}
-    return Model(architecture, jax.tree.map(lambda value: np.asarray(value, np.float32), variables))
+    variables = jax.tree.map(lambda value: np.asarray(value, np.float32), variables)
+    return Model(architecture, variables, None if pca is None else pca.filler)
 
 
 def _random_params(shapes: dict, architecture: Architecture, rng: np.random.Generator) -> dict:
@@ -113,7 +114,8 @@ def _constants(
         return math.sqrt(variances[:count].sum() / count) or 1.0
 
     directions = basis[:, :latent].astype(np.float32)
-    reach = np.abs(rows @ directions - pca.mean @ directions).max(axis=0)
+    whole = rows if pca.filler is None else pca.filler.drawn(rows)
+    reach = np.abs(whole @ directions - pca.mean @ directions).max(axis=0)
     reach = np.maximum(reach, max(code_radius, 0.1 * scale(latent)))
     if lipschitz is None:
         half_width = np.full(latent, _FREE_BOX * reach.max())
@@ -137,15 +139,17 @@ def _constants(
 def _output_limits(rows: np.ndarray, *, clip: bool) -> tuple[np.ndarray, np.ndarray]:
     """Where values pile up, as at a blank pixel, the limit is real and clipping to it lowers the error."""
     sample = rows[:: -(-len(rows) // 4096)]
-    low, high = rows.min(axis=0), rows.max(axis=0)
+    low, high = np.fmin.reduce(rows), np.fmax.reduce(rows)  # These pass over NaN.
+    measured = ~np.isnan(sample)
+    count = measured.sum(axis=0)
 
     def piled(there: np.ndarray, among: np.ndarray | int) -> np.ndarray:
         return there.sum(axis=0) >= np.maximum(3, _PILE_UP * among)
 
     def limit(end: np.ndarray, other: np.ndarray, otherwise: float) -> np.ndarray:
         # A pixel that is mostly blank is nearly full in a good share of the other rows.
-        near, rest = np.abs(sample - end) <= _NEAR * (high - low), (sample != other).sum(axis=0)
-        bounded = piled(sample == other, len(sample)) & piled(near, rest)
-        return np.where(clip & (piled(sample == end, len(sample)) | bounded), end, otherwise)
+        near, rest = np.abs(sample - end) <= _NEAR * (high - low), (measured & (sample != other)).sum(axis=0)
+        bounded = piled(sample == other, count) & piled(near, rest)
+        return np.where(clip & (piled(sample == end, count) | bounded), end, otherwise)
 
     return limit(low, high, -np.inf), limit(high, low, np.inf)

@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 
 from aebound._util.arguments import require_count, require_positive
+from aebound._util.spelling import read_option
+from aebound.data.gaps import has_gaps
 from aebound.data.stream.windows import Windows
 from aebound.errors import InputError
 from aebound.methods import Method
@@ -128,22 +130,30 @@ def fit_model(
     windows: Windows | None = None,
     pca: Pca | None = None,
     row_count: int | None = None,
+    masked: bool = False,
 ) -> Trained:
     """Train by the plan for these rows. The hooks see only the run whose model is returned.
 
     With `windows`, `rows` are a sample that the start is fitted to, and training streams the whole file.
     `pca` is that of `rows`, if the caller has it. `row_count` is the whole data set's, if it has more rows.
+    With `masked`, missing cells are NaN.
     """
     require_count("latent_dim", latent_dim)
+    if masked and not method.skips_gaps and (has_gaps(rows) or has_gaps(validation)):
+        raise InputError(
+            f"{method.name} needs complete rows, so it cannot go with {read_option('missing', 'mask')}. "
+            f"Use {read_option('missing', 'drop')}, or the method vanilla or ordered."
+        )
     notes: tuple[str, ...] = ()
     if windows is not None and isinstance(method, GraphPenalised):
         notes = (f"{method.name} needs all its rows at once, so it trained on {len(rows):,} sampled rows.",)
         windows = None
     trainer = Trainer(options, method, rows, feature_shape, row_count or len(rows) + len(validation), windows)
     architecture = trainer.architecture(latent_dim)
-    prepared = method.prepare(rows, latent_dim, options.seed)
-    if pca is None and options.network != "sigmoid":
-        pca = Pca.fit(rows)
+    if pca is None and (masked or options.network != "sigmoid"):
+        pca = Pca.fit(rows, masked=masked)
+    whole = rows if pca is None or pca.filler is None else pca.filler.drawn(rows)
+    prepared = method.prepare(whole, latent_dim, options.seed)
     start = trainer.untrained(latent_dim, rows, pca, prepared.code_radius)
     if options.network == "pca" and options.lipschitz is None:
         return Trained(start.tightened(rows), None, 0.0)
@@ -156,7 +166,7 @@ def fit_model(
 
     def from_wider() -> Model:
         wider = trainer.untrained(latent_dim + 1, rows, pca).padded
-        inputs = Ordered().prepare(rows, wider.latent_dim, options.seed)
+        inputs = Ordered().prepare(whole, wider.latent_dim, options.seed)
         weights = np.pad(Ordered().weights(latent_dim + 1), (0, wider.latent_dim - latent_dim - 1))
         inputs = replace(inputs, context=inputs.context._replace(weights=weights))
         ordered = trial(wider, _shortened(schedules[-1]), method=Ordered(), prepared=inputs)

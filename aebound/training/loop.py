@@ -10,6 +10,7 @@ import jax
 import numpy as np
 
 from aebound._util.spelling import option
+from aebound.data.gaps import cell_weights, has_gaps
 from aebound.data.stream.hosts import is_writing_host
 from aebound.errors import TrainingError
 from aebound.methods import Method, Prepared, Stage
@@ -18,7 +19,15 @@ from aebound.training.checkpoints import Checkpoint
 from aebound.training.devices import Devices
 from aebound.training.plan import Schedule
 from aebound.training.source import Source
-from aebound.training.step import Settings, Weights, optimiser, run_steps, steps_per_call, validation_errors
+from aebound.training.step import (
+    Masked,
+    Settings,
+    Weights,
+    optimiser,
+    run_steps,
+    steps_per_call,
+    validation_errors,
+)
 
 _ATTEMPTS = 3
 _SLOWDOWN = 5
@@ -127,8 +136,7 @@ class _Run:
         fixed = dict(self.model.variables)
         self.start = Weights(fixed.pop("params"), self.prepared.extra)
         self.fixed = self.devices.put(fixed)
-        blocks = () if self.validation is None else self.model.blocks(self.validation)
-        self.validation_blocks = self.devices.put(list(blocks))
+        self.validation_blocks = self.devices.put(self._validation_blocks())
         self._served: tuple[Any, Any] = (None, None)
 
     def finish(self, folder: Path | None) -> Trained | None:
@@ -159,6 +167,19 @@ class _Run:
                 checkpoint.save(state, now=state.stage == len(self.stages))
         best = jax.device_get(state.best)
         return Trained(self._with(best), best.extra, float(state.best_step) / self.schedule.steps)
+
+    def _validation_blocks(self) -> list[Any]:
+        if self.validation is None:
+            return []
+        rows = self._masked(self.validation, 0)
+        if isinstance(rows, Masked):
+            return list(map(Masked, *map(self.model.blocks, rows), strict=True))
+        return list(self.model.blocks(rows))
+
+    def _masked(self, rows: Any, seed: int) -> Any:
+        if self.model.filler is None or not has_gaps(held := np.asarray(rows)):
+            return rows
+        return Masked(self.model.drawn(held, seed), cell_weights(held))
 
     def _first_state(self) -> _State:
         # Shapes only: building the zeros in JAX would compile once for each of them.
@@ -209,10 +230,10 @@ class _Run:
         state = state._replace(weights=weights, moments=moments, step=step + count, position=position + count)
         return state, float(np.average(jax.device_get(losses), weights=lengths))
 
-    def _chunk(self, step: int, most: int) -> tuple[jax.Array, np.ndarray]:
+    def _chunk(self, step: int, most: int) -> tuple[Any, np.ndarray]:
         rows, batches = self.source.chunk(self.seed, step, most, self.schedule.batch_size)
         if rows is not self._served[0]:
-            self._served = rows, self.devices.put(rows)
+            self._served = rows, self.devices.put(self._masked(rows, self.seed))
         return self._served[1], batches
 
     def _validate(self, weights: Weights, stage: Stage) -> float | None:

@@ -29,6 +29,13 @@ class Settings(NamedTuple):
     seed: Any
 
 
+class Masked(NamedTuple):
+    """Rows with a draw in each missing cell, and what each cell counts in the loss."""
+
+    rows: Any
+    cell_weights: Any
+
+
 def optimiser(betas: tuple[float, float]) -> optax.GradientTransformation:
     # The tiny epsilon keeps the steps the same at any scale of the data.
     return optax.scale_by_adam(*betas, eps=1e-16)
@@ -50,7 +57,7 @@ def run_steps(
     fixed: Any,
     context: Any,
     settings: Settings,
-    rows: jax.Array,
+    rows: Any,
     batches: jax.Array,
     rates: jax.Array,
     count: jax.Array,
@@ -60,12 +67,13 @@ def run_steps(
     """Take `count` steps; step i uses the row numbers `batches[i]` and the learning rate `rates[i]`.
 
     `fixed` holds the network's collections other than `params`. Returns the new weights and optimiser state,
-    and the mean loss.
+    and the mean loss. `rows` is an array, or `Masked`.
     """
 
     def loss(weights: Weights, index: jax.Array, key: jax.Array) -> jax.Array:
-        net = Net(network, {**fixed, "params": weights.params}, weights.extra, settings.noise)
-        return method.loss(net, Batch(devices.split(rows[devices.split(index)]), index, context), key)
+        x, cells = _apart(jax.tree.map(lambda each: devices.split(each[devices.split(index)]), rows))
+        net = Net(network, {**fixed, "params": weights.params}, weights.extra, settings.noise, cells)
+        return method.loss(net, Batch(x, index, context), key)
 
     def step(position: ArrayLike, carry: tuple[Weights, Any, jax.Array]) -> tuple[Weights, Any, jax.Array]:
         weights, moments, total = carry
@@ -93,10 +101,15 @@ def validation_errors(
     weights: Weights,
     fixed: Any,
     context: Any,
-    rows: jax.Array,
+    rows: Any,
     block: jax.Array,
     *,
     devices: Devices = ONE_DEVICE,
 ) -> jax.Array:
-    net = Net(network, {**fixed, "params": weights.params}, weights.extra)
-    return devices.whole(method.validation_errors(net, devices.split(rows), context, jax.random.key(block)))
+    x, cells = _apart(jax.tree.map(devices.split, rows))
+    net = Net(network, {**fixed, "params": weights.params}, weights.extra, cell_weights=cells)
+    return devices.whole(method.validation_errors(net, x, context, jax.random.key(block)))
+
+
+def _apart(rows: Any) -> tuple[jax.Array, jax.Array | None]:
+    return rows if isinstance(rows, Masked) else (rows, None)

@@ -1,5 +1,7 @@
 """From a table to a `Dataset`: the features as numbers, missing values settled, other columns as text."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from aebound._util.blocks import row_blocks
@@ -34,10 +36,13 @@ def assemble(
     if absent is not None:
         incomplete = absent.any(axis=1)
         gaps = Gaps(int(absent.sum()), int(incomplete.sum()), _describe_first(table, features, absent))
-        if options.missing == "mean":
+        if options.missing in ("mean", "mask"):
             means = column_means(column_totals(values, absent), table, features) if means is None else means
             filled = absent
             values = np.where(absent, means.astype(np.result_type(values.dtype, np.float32)), values)
+            if options.missing == "mask" and (blank := absent.all(axis=1)).any():
+                kept, gaps = np.flatnonzero(~blank), replace(gaps, blank_rows=int(blank.sum()))
+                values, filled = values[kept], filled[kept]
         else:
             kept = np.flatnonzero(~incomplete)
             values = values[kept]
@@ -69,6 +74,7 @@ def assemble(
         lines=None if table.lines is None else table.lines[rows],
         gaps=gaps,
         filled=filled,
+        masked=options.missing == "mask",
     )
 
 
@@ -106,12 +112,13 @@ def _absent(table: Table, features: list[int], values: np.ndarray, options: Read
         return None
     declared = _declared(table, features, values, options)
     absent = ~np.isfinite(values) & ~declared
-    if options.missing not in ("drop", "mean") and absent.any():
+    if options.missing not in ("drop", "mean", "mask") and absent.any():
         count = "at least " * (table.first_row is not None) + counted(int(absent.sum()), "missing value")
         raise InputError(
             f"The data has {count} (empty, NaN or infinite), the first at "
             f"{_describe_first(table, features, absent)}. Use {read_option('missing', 'drop')} to leave out "
-            f"those rows, or {read_option('missing', 'mean')} to fill the cells."
+            f"those rows, {read_option('missing', 'mask')} to score only the measured cells, or "
+            f"{read_option('missing', 'mean')} to fill the others."
         )
     absent |= declared
     return absent if absent.any() else None

@@ -113,6 +113,7 @@ def match_columns(
         row_numbers=dataset.row_numbers,
         dropped_rows=dataset.dropped_rows,
         gaps=dataset.gaps,
+        masked=dataset.masked,
     )
 
 

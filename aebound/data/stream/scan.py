@@ -42,6 +42,11 @@ def read_large(source: Any, options: ReadOptions) -> Dataset | None:
     if (file := _open_large(source, options)) is None:
         return None
     with naming(source), file_faults():
+        if options.missing == "mask":
+            raise InputError(
+                f"The file is too large to hold, and {read_option('missing', 'mask')} cannot train on a "
+                f"streamed file. Use a sample of its rows, or {read_option('missing', 'drop')}."
+            )
         return _scan(file, checked_features(file.head, options), options)
 
 
