@@ -24,7 +24,7 @@ _CELLS_PER_BLOCK = 2**21
 
 @dataclass(frozen=True, eq=False)
 class Filler:
-    """Probabilistic PCA of the standardised columns, which says what a row's gaps may hold.
+    """A factor analysis of the standardised columns, which says what a row's gaps may hold.
 
     Attributes:
         loadings: Shape (features, factors), in units of each column's `deviation`.
@@ -59,15 +59,20 @@ class Filler:
         # A covariance is seen only in the rows that have both its cells.
         evidence = len(standard) * (1 - gaps[:, varies].mean()) ** 2
         completed, centre = np.nan_to_num(standard), np.zeros(width)
-        for _ in range(_ROUNDS if gaps[:, varies].any() else 1):
+        measured = np.maximum(np.count_nonzero(~gaps, axis=0), 1)
+        for _ in range(_ROUNDS):
             centre = completed.mean(axis=0)
-            found, noise = _factors((completed - centre)[:, varies], evidence)
+            noise = filler.noise.copy()
+            found, noise[varies] = _factors((completed - centre)[:, varies], noise[varies], evidence)
             loadings = np.zeros((width, found.shape[1]))
             loadings[varies] = found
-            filler = replace(filler, loadings=loadings, noise=np.full(width, noise))
+            filler = replace(filler, loadings=loadings, noise=noise)
             luck = rng.standard_normal((len(standard), width + loadings.shape[1]))
             completed = np.where(gaps, centre + filler._given(standard - centre, luck), standard)
-        return replace(filler, mean=mean + deviation * centre)
+        # As in a regression, new cells lie further from the fit than those that it was made from.
+        fitted = filler.loadings.shape[1] + 1
+        widened = filler.noise * (measured + fitted) / np.maximum(measured - fitted, fitted)
+        return replace(filler, mean=mean + deviation * centre, noise=widened)
 
     def to_arrays(self, prefix: str) -> dict[str, np.ndarray]:
         return {prefix + field.name: getattr(self, field.name) for field in fields(self)}
@@ -177,8 +182,13 @@ def _marginal(column: np.ndarray) -> tuple[float, ...]:
     return values.mean(), deviation, low, high, levels[0], step
 
 
-def _factors(centred: np.ndarray, evidence: float) -> tuple[np.ndarray, float]:
-    """Loadings and noise. Akaike's criterion, for `evidence` complete rows, sets the number of factors."""
+def _factors(centred: np.ndarray, noise: np.ndarray, evidence: float) -> tuple[np.ndarray, np.ndarray]:
+    """Loadings and a better `noise`, by probabilistic PCA in units of the present one.
+
+    A factor too many makes draws easier to encode than real cells, so their number is set by the strict
+    Bayesian criterion, for `evidence` complete rows.
+    """
+    centred = centred / np.sqrt(noise)
     count, width = centred.shape
     tall = count >= width
     scatter, vectors = np.linalg.eigh(centred.T @ centred if tall else centred @ centred.T)
@@ -186,8 +196,10 @@ def _factors(centred: np.ndarray, evidence: float) -> tuple[np.ndarray, float]:
     ranks = np.arange(min(_MOST_FACTORS, width - 1, count // 2) + 1)
     noises = np.maximum(np.cumsum(variances[::-1])[::-1][ranks] / (width - ranks), _LEAST_NOISE)
     volumes = np.append(0, np.cumsum(np.log(variances)))[ranks] + (width - ranks) * np.log(noises)
-    rank = int(np.argmin(evidence * volumes + ranks * (2 * width - ranks + 1)))
+    rank = int(np.argmin(evidence * volumes + np.log(evidence + 2) * ranks * (width - (ranks - 1) / 2)))
     kept = slice(max(1, rank))
     axes = vectors[:, kept] if tall else centred.T @ vectors[:, kept] / np.sqrt(count * variances[kept])
     strengths = np.maximum(variances[kept] - noises[rank], 0) * (rank > 0)
-    return axes * np.sqrt(strengths), float(noises[rank])
+    loadings = axes * np.sqrt(strengths)
+    own = np.square(centred).mean(axis=0) - np.square(loadings).sum(axis=1)
+    return loadings * np.sqrt(noise)[:, None], np.maximum(own * noise, _LEAST_NOISE)
