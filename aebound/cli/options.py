@@ -205,8 +205,8 @@ _READING = {
     ),
     "missing": (
         Annotated[
-            Literal["error", "drop", "mean"] | None,
-            option(COLUMNS, "HOW", "For an empty cell: error, drop (its row) or mean."),
+            Literal["error", "drop", "mean", "mask"] | None,
+            option(COLUMNS, "HOW", "For an empty cell: error, drop (its row), mean or mask (skip it)."),
         ],
         None,
     ),

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from aebound._util.blocks import row_blocks
+from aebound._util.spelling import option, read_option
 from aebound.data.dataset import Dataset
 from aebound.data.scale.choice import ScaleChoice
 from aebound.data.scale.glitches import check_glitches
@@ -95,6 +96,11 @@ def prepare_rows(
     """
     scale = scale or ScaleChoice.of(data, options.scale)
     test, validation = (None if x is None else Schema.of(data).read_held_out(x) for x in (test, validation))
+    if scale.kind == "counts" and data.masked:
+        raise InputError(
+            f"{option('scale', 'counts')} needs each row's total, which a masked cell leaves unknown. "
+            f"Use {read_option('missing', 'drop')} or {read_option('missing', 'mean')}."
+        )
     count, width = data.values.shape
     few = cross_validate and data.stream is None and count < _FEW_ROWS
     sides = None

@@ -52,7 +52,7 @@ class Data(msgspec.Struct):
 
 
 class Parts(msgspec.Struct):
-    """The parts that this release knows. The last two matter only by being there."""
+    """The parts that this release knows. The last three matter only by being there."""
 
     scaling: Scale
     data: Data
@@ -61,6 +61,7 @@ class Parts(msgspec.Struct):
     counts: Counts | None = None
     rounding: dict[str, Any] | None = None
     orientation: dict[str, Any] | None = None
+    gaps: dict[str, Any] | None = None
 
 
 class Entry(msgspec.Struct):

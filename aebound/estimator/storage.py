@@ -21,6 +21,7 @@ from safetensors.numpy import load, save
 from aebound._util.files import atomic_file, check_folder, is_ours, signature, writing_to
 from aebound._util.wording import first_line
 from aebound.data import Scaling
+from aebound.data.gaps import Filler
 from aebound.data.scale.counts import CommonDepth
 from aebound.data.scale.scaling import FITTED_SCALES
 from aebound.data.schema import Schema
@@ -124,6 +125,8 @@ def _shared_parts(saved: Saved) -> dict[str, Any]:
         parts["counts"] = {"depth": saved.scaling.counts.depth}
     if saved.schema.reading.transpose:
         parts["orientation"] = {"transposed": True}
+    if saved.model.filler is not None:
+        parts["gaps"] = {}
     return parts
 
 
@@ -136,6 +139,8 @@ def _weights(saved: Saved) -> bytes:
         arrays[_ROUNDING] = saved.scaling.rounding
     if saved.scaling.counts is not None:
         arrays[_CENTRE] = saved.scaling.counts.centre
+    if saved.model.filler is not None:
+        arrays |= saved.model.filler.to_arrays("gaps/")
     return save(
         {name: np.array(array, order="C") for name, array in arrays.items()}, {"written_by": signature()}
     )
@@ -151,6 +156,7 @@ def _read_weights(folder: Path, checksum: str) -> dict[str, np.ndarray]:
 
 def _assembled(parts: Parts, arrays: dict[str, np.ndarray]) -> Saved:
     arrays = {name: array for name, array in arrays.items() if name.split("/")[0] in Parts.__struct_fields__}
+    filler = None if parts.gaps is None else Filler.taken_from(arrays, "gaps/", parts.network.input_dim)
     _check_shapes(parts.network, arrays)
     offset, span, means = (arrays[name] for name in _DATA_ARRAYS)
     scale, shape = parts.scaling.kind, parts.data.feature_shape
@@ -162,7 +168,7 @@ def _assembled(parts: Parts, arrays: dict[str, np.ndarray]) -> Saved:
     if math.prod(shape) != len(means):
         raise ValueError(f"it gives rows the shape {shape} for {len(means):,} features")
     return Saved(
-        Model(parts.network, unflatten_dict(arrays, sep="/")["network"]),
+        Model(parts.network, unflatten_dict(arrays, sep="/")["network"], filler),
         Scaling(scale, offset, span, means, arrays.get(_ROUNDING), counts),
         Schema.from_dict(asdict(parts.data), shape, means, transposed=parts.orientation is not None),
         parts.training,

@@ -7,6 +7,7 @@ import numpy as np
 
 from aebound._util.spelling import option
 from aebound.data import Dataset, Scaling
+from aebound.data.gaps import complete_rows
 from aebound.data.prepare import PreparedRows
 from aebound.data.split.copies import first_copies
 from aebound.floors.sample_floors import SampleFloors
@@ -43,6 +44,12 @@ def scaled_floors(
     as_drawn = partial(thin_copies, prepared=prepared, seed=seed)
     usable = prepared.own_rows if use_test else prepared.rows
     filled = prepared.data.filled is not None
+    if filled and prepared.data.masked:
+        note = (
+            "Floors come from the complete rows alone, and are 0 without them. None is certified, since "
+            "those rows may differ from the others."
+        )
+        return floors_of(complete_rows(usable), independent=False), [note]
     # One unit for all columns does no harm: floors hold for every K at once, and scale with its square.
     if kind in ("none", "shared") and not filled:
         rows = usable if use_test else prepared.training

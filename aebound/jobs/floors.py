@@ -58,6 +58,8 @@ def find_floors(
         fixed_units=max_error is not None or lipschitz is not None,
     )
     variance = total_variance(prepared.own_rows)
+    if math.isnan(variance):
+        variance = float(np.nanvar(prepared.own_rows, axis=0, dtype=np.float64).sum())
     sample, caveats = scaled_floors(
         prepared, use_test=test is None, entropy=entropy, assume=assume, seed=seed
     )

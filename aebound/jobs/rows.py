@@ -4,9 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from aebound._util.spelling import read_option
 from aebound.data import Dataset
+from aebound.data.gaps import column_squares
 from aebound.data.prepare import PreparedRows, RowOptions, prepare_rows
 from aebound.data.scale.choice import ScaleChoice
+from aebound.errors import InputError
 from aebound.jobs.request import check_entropy_units
 from aebound.report.findings import ColumnShare
 
@@ -30,6 +33,9 @@ def rows_and_entropy(
     if entropy is None:
         scale = ScaleChoice.of(data, options.scale, network=network, fixed_units=fixed_units)
         entropy = data.entropy if scale.kind == "none" and scale.otherwise is None else None
+    if entropy is not None and data.masked and data.filled is not None:
+        mask, drop = read_option("missing", "mask"), read_option("missing", "drop")
+        raise InputError(f"An entropy is checked against complete rows, so use {drop} and not {mask}.")
     return prepare_rows(data, options, scale=scale, test=test, cross_validate=cross_validate), entropy
 
 
@@ -48,7 +54,7 @@ def what_was_tested(rows: PreparedRows, residuals: np.ndarray | None) -> dict[st
 
 def top_columns(prepared: PreparedRows, residuals: np.ndarray) -> tuple[ColumnShare, ...]:
     """The columns that hold the largest shares of the squared `residuals`."""
-    totals = np.square(residuals).sum(axis=0, dtype=np.float64)
+    totals = column_squares(residuals)
     largest = np.argsort(-totals, kind="stable")[:_TOP_COLUMNS]
     return tuple(
         ColumnShare(prepared.data.label(column), float(totals[column] / totals.sum()))
@@ -60,8 +66,6 @@ def top_columns(prepared: PreparedRows, residuals: np.ndarray) -> tuple[ColumnSh
 def _given_up(prepared: PreparedRows, residuals: np.ndarray) -> tuple[str, ...]:
     """The columns whose test `residuals` are over half of what predicting the training mean leaves."""
     mean = prepared.scaling.scaled_mean
-    error, variance = (
-        np.square(each).mean(axis=0, dtype=np.float64) for each in (residuals, prepared.test - mean)
-    )
+    error, variance = (column_squares(each) / len(each) for each in (residuals, prepared.test - mean))
     varies = variance > np.square(4 * np.finfo(np.float32).eps * mean)
     return tuple(prepared.data.label(int(j)) for j in np.flatnonzero(varies & (error > variance / 2)))

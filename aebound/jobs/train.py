@@ -13,6 +13,7 @@ from aebound._util.blocks import sample_rows
 from aebound._util.spelling import option
 from aebound._util.wording import listing, quoted, spellings
 from aebound.data import Dataset, read_data, standard_error
+from aebound.data.gaps import complete_rows, has_gaps
 from aebound.data.prepare import PreparedRows, RowOptions
 from aebound.data.stream import hosts
 from aebound.errors import InputError
@@ -77,16 +78,16 @@ def train_autoencoder(
         data, recipe.rows, test=test, entropy=entropy, network=network, fixed_units=lipschitz is not None
     )
     training, validation = rows.training, rows.validation
-    held_out = thin_copies(validation, rows, seed)
+    held_out = thin_copies(complete_rows(validation), rows, seed)
     monitor = OverfitMonitor(
-        training,
+        complete_rows(training),
         latent_dim=latent_dim,
         reduction="sum",
         latent_range=(0, 1),
         held_out=held_out if len(held_out) > 1 else None,
         entropy=entropy,
         assume=assume,
-        independent=rows.independent,
+        independent=rows.independent and not has_gaps(rows.rows),
         seed=seed,
     )
 
@@ -94,7 +95,7 @@ def train_autoencoder(
     folder = Path(checkpoints) if checkpoints and hosts.is_writing_host() else None
     history = History(training, validation, recipe, folder)
     hooks = [history.record, lambda check: progress("Training", check.step / check.steps)]
-    pca = Pca.fit(training)
+    pca = Pca.fit(training, masked=rows.masked)
     trained = recipe.fit(rows, hooks=hooks, checkpoints=folder, pca=pca)
     progress("Computing floors", 0)
     kept = measure(trained.model, training, validation, history.epoch_at(trained.kept_at))
@@ -192,7 +193,7 @@ def _widths(
 
 def _samples(model: Model, rows: PreparedRows, colours: Colouring | None) -> Samples:
     drawn = sample_rows(len(rows.data.values), _ROWS_TO_DRAW)
-    codes = model.encode(rows.scaling.apply(rows.data.values[drawn]))
+    codes = model.encode(rows.data.with_gaps(rows.scaling.apply(rows.data.values[drawn]), drawn))
     colours = colours and replace(colours, values=colours.values[drawn])
     shape = rows.data.feature_shape
     if not (len(shape) == 2 or (len(shape) == 3 and shape[2] in (1, 3, 4))) or min(shape[:2]) < 2:

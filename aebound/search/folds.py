@@ -37,10 +37,11 @@ class Folds:
 
     def __init__(self, prepared: PreparedRows) -> None:
         self.prepared = prepared
-        self.pca = Pca.fit(prepared.training)
+        self.pca = Pca.fit(prepared.training, masked=prepared.masked)
         self.crossed = len(prepared.folds) > 1
         self.pcas = [
-            Pca.fit(prepared.rows[training]) if self.crossed else self.pca for training, _ in prepared.folds
+            Pca.fit(prepared.rows[training], masked=prepared.masked) if self.crossed else self.pca
+            for training, _ in prepared.folds
         ]
         self.validation = [prepared.rows[held_out] for _, held_out in prepared.folds]
         self.units = np.concatenate([prepared.units[held_out] for _, held_out in prepared.folds])
@@ -69,7 +70,7 @@ class Folds:
         if len(rows) <= 2 * _BOX_SAMPLE:
             return rows
         mean = self.pca.mean.astype(rows.dtype)
-        distances = [np.linalg.norm(rows[block] - mean, axis=1) for block in row_blocks(rows)]
+        distances = [np.linalg.norm(np.nan_to_num(rows[block] - mean), axis=1) for block in row_blocks(rows)]
         furthest = np.argsort(np.concatenate(distances))[-_BOX_SAMPLE // 8 :]
         return rows[np.union1d(sample_rows(len(rows), _BOX_SAMPLE), furthest)]
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from aebound._util.arguments import require_trainable
 from aebound.data import read_data, standard_error
+from aebound.data.gaps import complete_rows
 from aebound.data.prepare import RowOptions
 from aebound.estimator.fitted import Recipe
 from aebound.evaluate import intrinsic_dimension
@@ -134,13 +135,11 @@ def find_latent_size(
     answer = signal_answer(signal) if target.is_signal else error_answer(curve, sizes, why)
     best = answer.best_latent_dim
     model, errors = models[best] if best else (None, None)
-    dimension = intrinsic_dimension(prepared.training, curve.reached(), seed=seed)
+    dimension = intrinsic_dimension(complete_rows(prepared.training), curve.reached(), seed=seed)
     # Noise adds dimensions of its own, so a lower limit above the signal size would only count those.
     at_least = dimension.at_least
-    total_variance, test_target = (
-        float(pca_errors[0]),
-        None if target.is_signal else target.error(pca_test[0]),
-    )
+    total_variance = float(pca_errors[0])
+    test_target = None if target.is_signal else target.error(pca_test[0])
     met = None
     if errors is not None and answer.latent_dim and test_target is not None:
         met = bool(errors.mean() <= test_target)
