@@ -7,6 +7,7 @@ Errors are squared and summed over features. Entropy is in nats. `lipschitz` is 
 on the unit box; for a latent box of side w, multiply it by w.
 """
 
+from aebound.bounds._noise import bits_floor, noise_floor
 from aebound.bounds._paper import (
     log_paper_argmax,
     log_paper_argmax_approx,
@@ -26,6 +27,7 @@ from aebound.bounds._spectral import spectral_bound, spectral_floor, variance_fl
 from aebound.bounds._subsets import paper_subset_floor, paper_varying_floor, sharp_subset_floor
 
 __all__ = [
+    "bits_floor",
     "capacity",
     "log_paper_argmax",
     "log_paper_argmax_approx",
@@ -33,6 +35,7 @@ __all__ = [
     "log_paper_floor_approx",
     "log_sharp_floor",
     "log_unproved_lipschitz",
+    "noise_floor",
     "paper_argmax",
     "paper_argmax_approx",
     "paper_bound",

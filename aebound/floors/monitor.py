@@ -13,6 +13,7 @@ from aebound._util.blocks import total_variance
 from aebound.data import Dataset, read_data
 from aebound.data.split.independence import repeats_are_not_chance
 from aebound.errors import InputError
+from aebound.floors.noise import Noise
 from aebound.floors.policy import Reached
 from aebound.floors.proved import EntropyFloors
 from aebound.floors.results import Floor, Verdict
@@ -41,10 +42,13 @@ class OverfitMonitor:
         reduction: How the errors that you will pass treat the features: ``"mean"`` (as PyTorch's and
             Keras's losses do) or ``"sum"``. Either way they are squared, and averaged over rows.
         latent_range: The ``(low, high)`` that the encoder's last activation enforces: (0, 1) for a
-            sigmoid, (-1, 1) for tanh. None if there is none; then no verdict is above "likely".
+            sigmoid, (-1, 1) for tanh. None if there is none; then only `noise` gives a verdict
+            above "likely".
         held_out: Rows that are not trained on, for certified floors. Like `x`, it may be an array, a
             `Dataset`, a path or a built-in name; none is scaled.
         entropy: The known differential entropy of a row in nats, for a proved floor. Not an estimate.
+        noise: The known noise's standard deviation in the units that the network sees, as for
+            `SampleFloors`. Its proved floor holds at any K, if the codes are float32 or narrower.
         input_dim: The number of features, where no rows are given.
         task: For "regression" or "classification", pass the errors and weights of a decoder trained on
             the model's detached codes. That the two overfit together is a hypothesis of
@@ -61,6 +65,7 @@ class OverfitMonitor:
         latent_range: tuple[float, float] | None,
         held_out: Any = None,
         entropy: float | None = None,
+        noise: Any = None,
         input_dim: int | None = None,
         task: str = "reconstruction",
         assume: str | None = None,
@@ -72,8 +77,10 @@ class OverfitMonitor:
             raise InputError(f'reduction must be "mean" or "sum", over features, not {reduction!r}.')
         if task not in TASKS:
             raise InputError(f"task must be one of {', '.join(TASKS)}, not {task!r}.")
-        if x is None and held_out is None and (entropy is None or input_dim is None):
-            raise InputError("A floor needs the training rows, held_out rows, or entropy with input_dim.")
+        if x is None and held_out is None and ((entropy is None and noise is None) or input_dim is None):
+            raise InputError(
+                "A floor needs the training rows, held_out rows, or entropy or noise with input_dim."
+            )
         require_count("latent_dim", latent_dim)
         self.latent_dim, self.reduction, self.task = int(latent_dim), reduction, task
         self.history: list[Verdict] = []
@@ -92,6 +99,7 @@ class OverfitMonitor:
         if len(dims) > 1:
             raise InputError(f"x, held_out and input_dim disagree on the number of features: {sorted(dims)}.")
         self.input_dim = dims.pop()
+        self._noise = _noise(noise, given, (x, held_out), self.input_dim)
         self._training_spread = 0.0 if x is None else math.sqrt(total_variance(x))
         if (
             x is not None
@@ -105,10 +113,9 @@ class OverfitMonitor:
         elif independent is None and x is not None and repeats_are_not_chance(x):
             # The held-out rows may be too few to show it.
             independent = False
-        self._known: EntropyFloors | SampleFloors
+        self._known: EntropyFloors | SampleFloors | None
         if (rows := x if held_out is None else held_out) is None:
-            assert entropy is not None
-            self._known = EntropyFloors(self.input_dim, entropy)
+            self._known = None if entropy is None else EntropyFloors(self.input_dim, entropy)
         else:
             self._known = SampleFloors(
                 rows,
@@ -166,6 +173,10 @@ class OverfitMonitor:
             floors = [
                 replace(f, kind="estimated", confidence=None, note=f"{f.note} {_OBSERVED}") for f in floors
             ]
+            if self._noise is not None:
+                # The floor from the code's bits rests on nothing that was only observed.
+                floors.append(self._noise.floor(self.latent_dim, math.inf))
+                self._check_possible("validation", validation_error, floors[-1].value)
 
         if epoch is None:
             epoch = self.history[-1].epoch + 1 if self.history else 1
@@ -226,17 +237,31 @@ class OverfitMonitor:
         return side if math.isfinite(side) else float(np.ptp(codes, axis=0).max())
 
     def _floors(self, constant: float) -> list[Floor]:
-        if constant == math.inf:
-            return []
+        of_noise = [] if self._noise is None else [self._noise.floor(self.latent_dim, constant)]
+        if constant == math.inf or self._known is None:
+            return of_noise
         (found,) = self._known.floors([self.latent_dim], constant)
-        return [floor for floor in (found.proved, found.certified, found.estimated) if floor]
+        return [floor for floor in (*of_noise, found.proved, found.certified, found.estimated) if floor]
 
     def _check_possible(self, name: str, error: float | None, least: float) -> None:
         if error is not None and error < _IMPOSSIBLE_SHARE * least:
+            noise = "" if self._noise is None else "noise, "
             raise InputError(
                 f"A {name} error of {error:.4g}, summed over features, is impossible where the least is "
-                f"{least:.4g}: check reduction={self.reduction!r}, latent_range, the decoder and the scaling."
+                f"{least:.4g}: check {noise}reduction={self.reduction!r}, latent_range, the decoder "
+                "and the scaling."
             )
+
+
+def _noise(stated: Any, given: list[Any], rows: Iterable[np.ndarray | None], input_dim: int) -> Noise | None:
+    """The noise, checked against the first rows that there are."""
+    if stated is None or isinstance(stated, Noise):
+        return stated
+    for source, values in zip(given, rows, strict=True):
+        if values is not None:
+            shape = tuple(np.shape(source)[1:])
+            return Noise.of(stated, source if isinstance(source, Dataset) else Dataset(values, shape))
+    return Noise.unchecked(stated, input_dim)
 
 
 def _number(value: Any, name: str, least: float = 0.0) -> float:

@@ -10,7 +10,7 @@ import numpy as np
 from aebound._util.spelling import option
 from aebound.data import standard_error
 from aebound.errors import InputError
-from aebound.floors.results import KINDS, Floor, FloorSet
+from aebound.floors.results import KINDS, NOISE_METHODS, Floor, FloorSet
 
 # How far a held-out error may fall below the population's by luck.
 _STANDARD_ERRORS = 6
@@ -64,7 +64,7 @@ def standing(floor_sets: Sequence[FloorSet], reached: Iterable[Reached]) -> tupl
 
     Raises:
         InputError: If an error with a standard error refutes a proved floor, for then the given entropy
-            is wrong. An error without one may be luck, so it only withdraws the proved floors.
+            or noise is wrong. An error without one may be luck, so it only withdraws the proved floors.
     """
     errors, sets, notes = list(reached), list(floor_sets), []
     for kind in KINDS:
@@ -75,15 +75,19 @@ def standing(floor_sets: Sequence[FloorSet], reached: Iterable[Reached]) -> tupl
         for floor, each in refuted:
             if kind == "proved" and each.standard_error:
                 raise InputError(
-                    f"{option('entropy')} is too high for this data: it implies an error of at least "
+                    f"{_premise(floor)} is too high for this data: it implies an error of at least "
                     f"{floor.value:.4g} at size {floor.latent_dim}, and a model reached {each.error:.4g} "
                     "on held-out rows."
                 )
         size = min(floor.latent_dim for floor, _ in refuted)
         note = f"The {kind} floors are withdrawn: held-out rows reached a lower error at size {size}."
-        notes.append(f"{note} Check {option('entropy')}." if kind == "proved" else note)
+        notes.append(f"{note} Check {_premise(refuted[0][0])}." if kind == "proved" else note)
         sets = [_without(each, kind, notes[-1]) for each in sets]
     return sets, notes
+
+
+def _premise(proved: Floor) -> str:
+    return option("noise" if proved.method in NOISE_METHODS else "entropy")
 
 
 def _without(floors: FloorSet, kind: str, note: str) -> FloorSet:

@@ -7,6 +7,7 @@ from typing import Literal
 Kind = Literal["proved", "certified", "estimated"]
 KINDS: tuple[Kind, ...] = ("proved", "certified", "estimated")
 SOUND_KINDS: tuple[Kind, ...] = ("proved", "certified")
+NOISE_METHOD, BITS_METHOD = NOISE_METHODS = ("noise", "noise-bits")
 
 _VALUE = attrgetter("value")
 
@@ -19,7 +20,7 @@ class Floor:
 
     Attributes:
         value: The bound, in the squared units of the data.
-        kind: "proved" follows from a given entropy, "certified" from independent rows with no
+        kind: "proved" follows from a given entropy or noise, "certified" from independent rows with no
             model, and "estimated" from a model that the user named, which may be wrong.
         latent_dim: The size of the bottleneck.
         lipschitz: The bound holds for decoders with at most this constant on the unit box.
@@ -128,6 +129,8 @@ class Verdict:
 
     def __str__(self) -> str:
         sentences = [f"Epoch {self.epoch}: {self.status}.", self._comparison()]
+        if self.floor and self.floor.value and self.floor.method in NOISE_METHODS:
+            sentences.append(self.floor.note)
         if self.task != "reconstruction" and self.status != "no evidence":
             sentences.append(f"That the {self.task} overfits with its codes is a hypothesis, not a theorem.")
         if self.validation_error is not None:
@@ -149,4 +152,5 @@ class Verdict:
         side = "not below" if self.reconstruction_status == "no evidence" else "below"
         confidence = f", {self.floor.confidence * 100:g}% confidence" if self.floor.confidence else ""
         floor = f"the {self.floor.kind} floor of {value:.{digits}g}"
-        return f"{error} is {side} {floor} (K = {self.lipschitz:.3g}{confidence})."
+        limit = "any K" if self.floor.method == BITS_METHOD else f"K = {self.lipschitz:.3g}"
+        return f"{error} is {side} {floor} ({limit}{confidence})."

@@ -13,6 +13,7 @@ from aebound.data.split.choice import why_not_independent
 from aebound.errors import InputError
 from aebound.floors.certified import kernel_source, variance_source
 from aebound.floors.estimated import MODELS
+from aebound.floors.noise import Noise
 from aebound.floors.proved import EntropyFloors, check_entropy
 from aebound.floors.results import KINDS, SOUND_KINDS, Floor, FloorSet, Kind, LeastLipschitz
 from aebound.floors.sample import Sample, inner_rows, inner_share
@@ -34,6 +35,8 @@ class SampleFloors:
     Args:
         x: Shape ``(rows, ...)``, or anything that `read_data` reads. It is taken as it is, unscaled.
         entropy: The differential entropy of a row in nats, if known. It gives a proved floor.
+        noise: A lower limit on the standard deviation of additive Gaussian noise in `x`: one number, or one
+            for each column. It gives a proved floor, at an infinite K too if the code's units are float32.
         assume: "gaussian", "local-gaussian" or "neighbour", for an estimate from that model. No sample can
             vouch for a model, so without this nothing is estimated.
         independent: Whether the rows are independent draws; None judges it from their order and their
@@ -53,6 +56,7 @@ class SampleFloors:
         x: Any,
         *,
         entropy: float | None = None,
+        noise: ArrayLike | Noise | None = None,
         assume: str | None = None,
         independent: bool | None = None,
         own_range: bool = False,
@@ -86,6 +90,7 @@ class SampleFloors:
         self._sample = Sample(self._rows, sample_rng, among if self.share else None)
         if entropy is not None:
             check_entropy(self._sample, entropy)
+        self.noise = noise if noise is None or isinstance(noise, Noise) else Noise.of(noise, data)
 
     @property
     def independent(self) -> bool:
@@ -115,7 +120,7 @@ class SampleFloors:
     ) -> list[LeastLipschitz]:
         """For each size, the least K whose floor leaves `max_error` within reach.
 
-        With `sound`, estimates are left out.
+        It is infinite where the noise forbids `max_error` at any K. With `sound`, estimates are left out.
         """
         require_positive("max_error", max_error)
         sizes, _ = _as_pairs(latent_dims, 0.0)
@@ -128,6 +133,8 @@ class SampleFloors:
             return np.any([source.floor_fn(sizes, constants) > max_error for source in sources], axis=0)
 
         least = least_constants(ruled_out, len(sizes), _LIPSCHITZ_REACH, _BISECTIONS)
+        if self.noise is not None:
+            least[sizes <= self.noise.forbids(max_error)] = np.inf
         floors = [floor_set.best for floor_set in self._floor_sets(sizes, least, kinds)]
         return [
             LeastLipschitz(f.lipschitz, f.kind, f.latent_dim, max_error, f.method, f.confidence)
@@ -159,9 +166,10 @@ class SampleFloors:
 
     def _sources(self, kind: Kind) -> list[Source]:
         if kind == "proved":
-            return (
-                [] if self.entropy is None else [EntropyFloors(self._sample.input_dim, self.entropy).source()]
-            )
+            sources = [] if self.noise is None else self.noise.sources()
+            if self.entropy is not None:
+                sources.append(EntropyFloors(self._sample.input_dim, self.entropy).source())
+            return sources
         if kind == "certified":
             return self._model_free if self.independent else []
         return self._modelled
@@ -185,6 +193,7 @@ def error_floor(
     lipschitz: float,
     *,
     entropy: float | None = None,
+    noise: ArrayLike | None = None,
     assume: str | None = None,
     independent: bool | None = None,
     own_range: bool = False,
@@ -202,6 +211,7 @@ def error_floor(
     floors = SampleFloors(
         x,
         entropy=entropy,
+        noise=noise,
         assume=assume,
         independent=independent,
         own_range=own_range,

@@ -9,6 +9,7 @@ from aebound._util.spelling import option
 from aebound.data import Dataset, Scaling
 from aebound.data.prepare import PreparedRows
 from aebound.data.split.copies import first_copies
+from aebound.floors.noise import Noise
 from aebound.floors.sample_floors import SampleFloors
 
 # Where the training rows stand for less of the population than this, held-out rows do better.
@@ -24,6 +25,7 @@ def scaled_floors(
     *,
     use_test: bool = False,
     entropy: float | None = None,
+    noise: Any = None,
     assume: str | None = None,
     seed: int = 0,
 ) -> tuple[SampleFloors, list[str]]:
@@ -31,14 +33,23 @@ def scaled_floors(
 
     A scaling flatters the rows that it was fitted on: every rare column that it stretches has a value
     among them. With `use_test`, test rows that were set aside from the same data count too.
+    `noise` is in the data's own units, and adds notes on what its floors assume.
     """
+    known = None if noise is None else Noise.scaled(noise, prepared)
+    floors, notes = _from_rows(prepared, use_test, seed, entropy=entropy, noise=known, assume=assume)
+    return floors, notes if known is None else [*notes, *known.notes]
+
+
+def _from_rows(
+    prepared: PreparedRows, use_test: bool, seed: int, **given: Any
+) -> tuple[SampleFloors, list[str]]:
     kind = prepared.scaling.kind
 
     def floors_of(rows: np.ndarray, **known: Any) -> SampleFloors:
         # Where the rows chose the scaling, the floors must hold under each that they could have chosen.
         known["confidence"] = 1 - _RISK / (_AUTO_OUTCOMES if prepared.scale.from_rows else 1)
         # As a `Dataset`, the rows are not checked a second time.
-        return SampleFloors(Dataset(rows, rows.shape[1:]), entropy=entropy, assume=assume, seed=seed, **known)
+        return SampleFloors(Dataset(rows, rows.shape[1:]), seed=seed, **given, **known)
 
     as_drawn = partial(thin_copies, prepared=prepared, seed=seed)
     usable = prepared.own_rows if use_test else prepared.rows
@@ -66,18 +77,18 @@ def scaled_floors(
     cause += " the training rows"
     if by_extremes:
         cause += ", and too many of them hold a column's least or greatest value"
+    which = "the floors" if given["noise"] is None else "the certified floors"
     shared, unscaled = option("scale", "shared"), option("scale", "none")
-    remedy = "" if filled else f" With {shared} or {unscaled}, the floors can use all the training rows."
+    remedy = "" if filled else f" With {shared} or {unscaled}, {which} can use all the training rows."
     unseen = usable[len(prepared.training) :]
     if len(unseen) >= 2 and len(unseen := as_drawn(unseen)) >= 2:
-        note = f"{cause}, so the floors come from the {len(unseen):,} rows that were held out.{remedy}"
+        note = f"{cause}, so {which} come from the {len(unseen):,} rows that were held out.{remedy}"
         return floors_of(unseen, independent=prepared.independent), [note]
     if inner.share < _NEGLIGIBLE_SHARE:
-        return inner, [f"{cause}, so the floors are 0, or nearly.{remedy}"]
+        return inner, [f"{cause}, so {which} are 0, or nearly.{remedy}"]
     if inner.independent:
-        return inner, [
-            f"{cause}, so each floor is only {inner.share:.0%} of what the other rows show.{remedy}"
-        ]
+        each = "each floor" if given["noise"] is None else "each certified floor"
+        return inner, [f"{cause}, so {each} is only {inner.share:.0%} of what the other rows show.{remedy}"]
     return inner, [f"{cause}, so no floor can be certified from them.{remedy}"]
 
 

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from aebound._util.arguments import require_count
-from aebound._util.blocks import total_variance
+from aebound._util.blocks import row_blocks, total_variance
 from aebound._util.wording import size_ranges
-from aebound.data import read_data
-from aebound.data.prepare import RowOptions
+from aebound.data import read_data, standard_error
+from aebound.data.prepare import PreparedRows, RowOptions
 from aebound.errors import InputError
 from aebound.floors.policy import ruling_out
 from aebound.floors.proved import EntropyFloors
-from aebound.floors.results import Floor, FloorSet, LeastLipschitz
+from aebound.floors.results import NOISE_METHODS, Floor, FloorSet, LeastLipschitz
 from aebound.floors.scaled import scaled_floors
 from aebound.jobs.request import floor_target, sorted_sizes
 from aebound.jobs.rows import AS_GIVEN, rows_and_entropy, what_was_read
@@ -31,6 +31,7 @@ def find_floors(
     keep: float | None = None,
     max_error: float | None = None,
     entropy: float | None = None,
+    noise: Any = None,
     assume: str | None = None,
     test: Any = None,
     scale: str | None = None,
@@ -43,8 +44,9 @@ def find_floors(
 
     With `lipschitz`, each size gets its floor. With `keep` or `max_error`, it gets the least K that could
     reach that target. The sizes default to the powers of two below the number of features.
+    With `noise`, in the data's own units, the floors need no `lipschitz`: they are then for float32 codes.
     """
-    target = floor_target(lipschitz, keep, max_error)
+    target = floor_target(lipschitz, keep, max_error, noise)
     data = read_data(x, stream=True)
     sizes = _sizes(latent_dims, data.values.shape[1])
     if progress is not None:
@@ -58,7 +60,7 @@ def find_floors(
     )
     variance = total_variance(prepared.own_rows)
     sample, caveats = scaled_floors(
-        prepared, use_test=test is None, entropy=entropy, assume=assume, seed=seed
+        prepared, use_test=test is None, entropy=entropy, noise=noise, assume=assume, seed=seed
     )
     max_error = None if target is None else target.error(np.array([variance]))
 
@@ -68,12 +70,18 @@ def find_floors(
             "The rows are not independent draws, so no floor can be certified from them: they depend on "
             "each other, repeat too often or too seldom, or were split by time."
         )
-    if lipschitz is not None:
-        found = sample.floors(sizes, lipschitz)
-        results = [_result(floors, max_error) for floors in found]
-        notes += _floor_notes([floors.best for floors in found if not floors.trivial])
-    if max_error is not None:
-        results = _with_least(results, sample.least_lipschitz(sizes, max_error))
+    lenient, forbidden = max_error, None
+    if sample.noise is not None and max_error is not None:
+        # The floor is exact, but a share of the variance is only known from samples.
+        lenient = max_error + (0.0 if keep is None else 3 * (1 - keep) * _variance_error(prepared))
+        forbidden = sample.noise.forbids(lenient)
+    if lipschitz is not None or noise is not None:
+        found = sample.floors(sizes, lipschitz or math.inf)
+        results = [_result(floors, lenient) for floors in found]
+        best = [floors.best for floors in found if not floors.trivial]
+        notes += _floor_notes([each for each in best if not (each.value and each.method in NOISE_METHODS)])
+    if lenient is not None:
+        results = _with_least(results, sample.least_lipschitz(sizes, lenient))
     return FloorReport(
         **what_was_read(prepared),
         total_variance=variance,
@@ -81,6 +89,7 @@ def find_floors(
         lipschitz=lipschitz,
         keep=keep,
         max_error=max_error,
+        noise_forbids=forbidden,
         sizes=tuple(results),
         notes=tuple(notes),
     )
@@ -133,6 +142,14 @@ def floors_for_entropy(
         sizes=tuple(results),
         notes=tuple(notes),
     )
+
+
+def _variance_error(prepared: PreparedRows) -> float:
+    """The standard error of the total variance."""
+    rows = prepared.rows
+    mean = rows.mean(axis=0, dtype=np.float64)
+    squares = [np.square(rows[block] - mean).sum(axis=1) for block in row_blocks(rows)]
+    return standard_error(np.concatenate(squares), prepared.units)
 
 
 def _sizes(latent_dims: Iterable[int] | None, input_dim: int) -> list[int]:

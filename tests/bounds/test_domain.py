@@ -28,6 +28,7 @@ GOOD = {
     "subset_dims": [50, 100],
     "subset_entropies": [-1.0, -2.0],
     "threshold": 0.01,
+    "bits": 32,
 }
 BAD = {
     "s": [-1e-3],
@@ -44,6 +45,7 @@ BAD = {
     "subset_dims": [[-1, 2]],
     "subset_entropies": [[np.inf, 0]],
     "threshold": [-1],
+    "bits": [-1],
 }
 CEILING = 100 / (2 * math.pi * math.e) * math.exp(-2 / 100)
 
