@@ -86,10 +86,14 @@ def _check_values(values: np.ndarray, deviation: float, risk: float, name: str) 
 
 
 class _Directions(NamedTuple):
-    """So many orthogonal directions, and each row's squared length along them, in units of the noise."""
+    """So many orthogonal directions, and each row's squared length along them, in units of the noise.
+
+    `persistence` is the least number of rows that count as one draw.
+    """
 
     count: int
     squares: np.ndarray
+    persistence: float = 1.0
 
     @property
     def variance(self) -> float:
@@ -97,7 +101,7 @@ class _Directions(NamedTuple):
 
     def too_quiet(self, risk: float) -> bool:
         """Noise alone makes the sum of the squares chi-squared, and signal only adds to it."""
-        rows = len(self.squares) / _rows_per_draw(self.squares)
+        rows = len(self.squares) / max(self.persistence, _rows_per_draw(self.squares))
         freedom = self.count * rows
         # The first few rows may also share their noise with the rows that chose the directions.
         return bool(self.variance < (1 - 4 / rows) * chdtri(freedom, 1 - risk) / freedom)
@@ -114,7 +118,7 @@ def _check_variances(rows: np.ndarray, deviations: np.ndarray, data: Dataset) ->
     remedy = "Give a lower limit on its standard deviation, in the data's own units"
 
     column = np.square(white[half:]).mean(axis=0).argmin()
-    quietest = _Directions(1, np.square(white[half:, column]))
+    quietest = _Directions(1, np.square(white[half:, column]), _persistence(white[half:]).mean())
     if quietest.too_quiet(max(_RISK / len(noisy), 1e-15)):
         name, stated = column_phrase(data.label(int(noisy[column]))), deviations[noisy[column]]
         _refuse(f"{name} varies by only {stated * quietest.variance**0.5:.3g}, not {stated:.3g}", remedy)
@@ -142,9 +146,16 @@ def _quiet_directions(white: np.ndarray, half: int) -> Iterator[_Directions]:
     if unspanned:
         rest = np.square(later - scores @ axes.T).sum(axis=1)
         yield _Directions(unspanned, rest)
-    totals = np.square(scores).cumsum(axis=1)
+    totals, persistence = np.square(scores).cumsum(axis=1), _persistence(scores)
     for count in {min(2**power, axes.shape[1]) for power in range(axes.shape[1].bit_length() + 1)}:
-        yield _Directions(unspanned + count, rest + totals[:, count - 1])
+        yield _Directions(unspanned + count, rest + totals[:, count - 1], persistence[:count].mean())
+
+
+def _persistence(scores: np.ndarray) -> np.ndarray:
+    """For each column, how many times narrower its spectrum is than that of white noise."""
+    power = np.square(np.abs(np.fft.fft(scores, axis=0)))
+    shares = power / np.maximum(power.sum(axis=0), np.finfo(float).tiny)
+    return len(scores) * np.square(shares).sum(axis=0) / 2
 
 
 def _rows_per_draw(series: np.ndarray) -> float:

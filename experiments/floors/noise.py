@@ -48,11 +48,13 @@ def calibration() -> Iterator[list]:
             "1 to 10": np.geomspace(1, 10, width),
             "half are 0": np.arange(width) % 2.0,
         }[name]
-        noise = Noise.unchecked(deviations, width)
+        at_k, from_bits = Noise.unchecked(deviations, width).sources()
         shares: dict[bool, list[float]] = {False: [], True: []}
         for size in (1, 2, 5, 10, 20, 50):
             for constant, error in snakes(deviations, size):
-                shares[constant == np.inf].append(noise.floor(size, constant).value / error)
+                source = from_bits if constant == np.inf else at_k
+                floor = source.floor_fn(np.array([size]), np.array([constant]))[0]
+                shares[constant == np.inf].append(floor / error)
         every = np.concatenate([*shares.values()])
         yield [width, name, len(every), np.sum(every > 1), *(f"{max(s):.1%}" for s in shares.values())]
 
@@ -109,7 +111,7 @@ def main(arguments: list[str] | None = None) -> None:
     options = make_parser("noise-floors", __doc__).parse_args(arguments)
     headings = ["d", "deviations", "decoders", "false floors", "closest, at K", "closest, from bits"]
     write_table(options.out / "decoders.md", headings, calibration())
-    repeats, lines = 1 if options.quick else 20, []
+    repeats, lines = 1 if options.quick else 10, []
     for name, draw in (TRUE | FALSE).items():
         rng = np.random.default_rng(0)
         refused = [sum(is_refused(draw(rng, *shape)) for _ in range(repeats)) for shape in _SHAPES]

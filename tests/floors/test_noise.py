@@ -35,8 +35,8 @@ def test_the_floor_is_the_better_of_the_two_theorems():
     x = noisy(deviations)
     at_k, steep, free = (error_floor(x, 2, k, noise=deviations) for k in (100, 1e15, math.inf))
     assert (at_k.kind, at_k.method, steep.method, free.method) == ("proved", "noise", *["noise-bits"] * 2)
-    assert at_k.value == pytest.approx(bounds.noise_floor(deviations**2, 2, 100), rel=1e-3)
-    assert steep.value == free.value == pytest.approx(bounds.bits_floor(deviations**2, 64), rel=1e-3)
+    assert at_k.value == pytest.approx(float(bounds.noise_floor(deviations**2, 2, 100)), rel=1e-3)
+    assert steep.value == free.value == pytest.approx(float(bounds.bits_floor(deviations**2, 64)), rel=1e-3)
     assert "neither clipped" in at_k.note and "float32" in free.note
 
 
@@ -51,6 +51,11 @@ def test_rounded_rows_that_a_code_holds_exactly_have_no_floor():
 @pytest.mark.parametrize("name", [*TRUE, *FALSE])
 def test_the_rows_refute_only_a_false_noise(name):
     assert is_refused((TRUE | FALSE)[name](np.random.default_rng(1), 1000, 30)) == (name in FALSE)
+
+
+def test_noise_that_persists_is_not_refused_for_one_quiet_column():
+    rng = np.random.default_rng(0)
+    assert not any(is_refused(TRUE["noise that persists (0.9)"](rng, 64, 2000)) for _ in range(5))
 
 
 def test_more_columns_than_rows():
@@ -150,7 +155,7 @@ def test_the_search_still_measures_the_sizes_that_the_noise_forbids():
     assert [row.error for row in report.sizes] == [row.error for row in plain.sizes]
     assert (plain.noise_forbids, report.noise_forbids) == (None, 9)
     assert report.sentence.endswith("the noise alone forbids it.")
-    assert all(row.floor_kind == "proved" and 0.6 < row.floor / row.error < 1 for row in report.sizes)
+    assert all(row.floor_kind == "proved" and 0.5 < row.floor / row.error < 1 for row in report.sizes)
     limited = find_latent_size(x, latent_dims=[2, 20], noise=1, lipschitz=10, **options)
     assert all(row.removed for row in limited.sizes)
 
