@@ -22,6 +22,7 @@ from aebound.floors.noise import Noise
 from aebound.floors.policy import Reached, standing
 from aebound.jobs import find_floors
 from experiments.floors.noise import FALSE, TRUE, is_refused
+from tests.data.large import shrink_limits
 
 
 def noisy(deviations=1.0, rows=400, columns=60):
@@ -137,6 +138,19 @@ def test_filled_cells_hold_no_noise():
         find_floors(read_data(x, ReadOptions(missing="mean")), noise=1)
 
 
+def test_a_streamed_file_has_a_floor_unless_its_gaps_were_filled(tmp_path, monkeypatch):
+    shrink_limits(monkeypatch.setattr)
+    x, path = noisy(rows=2000), tmp_path / "x.npy"
+    x[7, 3] = np.nan
+    np.save(path, x)
+    dropped, filled = (read_data(path, ReadOptions(missing=how), stream=True) for how in ("drop", "mean"))
+    assert dropped.stream is not None
+    floor = find_floors(dropped, [1], noise=1, scale="none").sizes[0].floor
+    assert floor == pytest.approx(60 * 2 ** (-64 / 60), rel=1e-3)
+    with pytest.raises(InputError, match="A missing cell holds no noise"):
+        find_floors(filled, noise=1)
+
+
 def test_the_noise_alone_rules_out_sizes(tmp_path, capsys):
     x = noisy(columns=200)
     report = find_floors(x, [1, 9, 10], max_error=25, noise=1, scale="none")
@@ -155,7 +169,10 @@ def test_the_search_still_measures_the_sizes_that_the_noise_forbids():
     assert [row.error for row in report.sizes] == [row.error for row in plain.sizes]
     assert (plain.noise_forbids, report.noise_forbids) == (None, 9)
     assert report.sentence.endswith("the noise alone forbids it.")
-    assert all(row.floor_kind == "proved" and 0.5 < row.floor / row.error < 1 for row in report.sizes)
+    for row in report.sizes:
+        expected = Noise.unchecked(1, 200).floor(row.latent_dim, row.lipschitz).value
+        assert (row.floor_kind, row.floor) == ("proved", pytest.approx(expected, rel=1e-4))
+        assert row.error / 3 < row.floor < row.error
     limited = find_latent_size(x, latent_dims=[2, 20], noise=1, lipschitz=10, **options)
     assert all(row.removed for row in limited.sizes)
 
