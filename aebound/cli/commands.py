@@ -135,9 +135,11 @@ def floor(
     """Show the error that no autoencoder goes below, without training.
 
     --lipschitz gives each size's floor. --keep or --max-error gives the least K that could reach that target.
+
+    --noise gives floors that need no K.
     """
     entropy = rows["entropy"]
-    jobs.floor_target(lipschitz, keep, max_error)
+    jobs.floor_target(lipschitz, keep, max_error, rows["noise"])
     jobs.check_entropy_units(entropy, rows["scale"])
     folder = destinations.Results.checked(out, destinations.FLOORS, force)
     if dim is not None:
@@ -145,6 +147,7 @@ def floor(
             "DATA": data,
             "--keep": keep,
             "--assume": rows["assume"],
+            "--noise": rows["noise"],
             "--test": rows["test"],
         }.items():
             if given is not None:

@@ -102,6 +102,19 @@ _ROWS = {
         ],
         None,
     ),
+    "noise": (
+        Annotated[
+            Any,
+            option(
+                FLOORS,
+                "SD",
+                "The least standard deviation of the noise, in the data's units, for a proved floor. "
+                "One number, or one for each column, such as 0.1,0.1,0.",
+                parser=parsing.deviations,
+            ),
+        ],
+        None,
+    ),
     "assume": (
         Annotated[
             Literal["gaussian", "local-gaussian", "neighbour"] | None,

@@ -30,6 +30,14 @@ def positive(text: str) -> float:
     return number
 
 
+def deviations(text: str) -> float | list[float]:
+    """One number, or several with commas between them."""
+    numbers = [finite(part) for part in text.split(",")]
+    if min(numbers) < 0:
+        raise BadParameter(f"a standard deviation must be at least 0, not {min(numbers):g}.")
+    return numbers if len(numbers) > 1 else numbers[0]
+
+
 def count(text: str) -> int:
     return _whole(text, 1, 10**9)
 

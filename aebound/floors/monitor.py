@@ -84,6 +84,8 @@ class OverfitMonitor:
         require_count("latent_dim", latent_dim)
         self.latent_dim, self.reduction, self.task = int(latent_dim), reduction, task
         self.history: list[Verdict] = []
+        # All floors by one method rest on one premise, so they fall together, for good.
+        self._refuted: set[tuple[str, str]] = set()
         self._low, self._high = _latent_range(latent_range)
         entropy = None if entropy is None else _number(entropy, "entropy", least=-math.inf)
 
@@ -167,8 +169,6 @@ class OverfitMonitor:
         if observed_lipschitz is None and math.isfinite(self._high - self._low):
             least_training_error = max(0.0, self._training_spread - constant * self.latent_dim**0.5 / 2) ** 2
             self._check_possible("training", train_error, least_training_error)
-            sound = [floor.value for floor in floors if floor.is_sound]
-            self._check_possible("validation", validation_error, max(sound, default=0.0))
         else:
             floors = [
                 replace(f, kind="estimated", confidence=None, note=f"{f.note} {_OBSERVED}") for f in floors
@@ -176,7 +176,6 @@ class OverfitMonitor:
             if self._noise is not None:
                 # The floor from the code's bits rests on nothing that was only observed.
                 floors.append(self._noise.floor(self.latent_dim, math.inf))
-                self._check_possible("validation", validation_error, floors[-1].value)
 
         if epoch is None:
             epoch = self.history[-1].epoch + 1 if self.history else 1
@@ -185,7 +184,10 @@ class OverfitMonitor:
             (v.validation_error, v) for v in (*self.history, verdict) if v.validation_error is not None
         ]
         reached = [Reached(self.latent_dim, v.lipschitz, error) for error, v in validated]
-        standing = [floor for floor in floors if not any(each.refutes(floor) for each in reached)]
+        self._refuted |= {(f.kind, f.method) for f in floors if any(each.refutes(f) for each in reached)}
+        sound = [floor.value for floor in floors if floor.is_sound]
+        self._check_possible("validation", validation_error, max(sound, default=0.0))
+        standing = [floor for floor in floors if self._stands(floor)]
         verdict = replace(
             verdict,
             floor=max(standing, key=lambda f: (f.is_sound and f.value > train_error, f.value), default=None),
@@ -196,9 +198,12 @@ class OverfitMonitor:
 
     @property
     def first_alarm(self) -> Verdict | None:
-        """The first "overfit" verdict, or failing that the first "likely" one."""
+        """The first "overfit" verdict, or failing that the first "likely" one, whose floor still stands."""
         alarms = (v for status in ("overfit", "likely") for v in self.history if v.status == status)
-        return next(alarms, None)
+        return next((alarm for alarm in alarms if alarm.floor and self._stands(alarm.floor)), None)
+
+    def _stands(self, floor: Floor) -> bool:
+        return (floor.kind, floor.method) not in self._refuted
 
     def _summed(self, error: Any, name: str) -> float:
         return _number(error, name) * (self.input_dim if self.reduction == "mean" else 1)

@@ -14,8 +14,14 @@ from aebound.floors.results import KINDS, NOISE_METHODS, Floor, FloorSet
 
 # How far a held-out error may fall below the population's by luck.
 _STANDARD_ERRORS = 6
-# Fewer rows give no reliable standard error.
+# Fewer rows, or fewer groups of them, give no reliable standard error.
 _FEWEST_ROWS = 30
+_TARGET_STANDARD_ERRORS = 3
+
+
+def lenient_target(allowance: np.ndarray, units: np.ndarray) -> float:
+    """The error to rule out against, from each row's part of it. A share of the variance is only a sample's."""
+    return float(allowance.mean()) + _TARGET_STANDARD_ERRORS * standard_error(allowance, units)
 
 
 def ruling_out(floors: FloorSet, max_error: float) -> Floor | None:
@@ -29,21 +35,30 @@ def ruling_out(floors: FloorSet, max_error: float) -> Floor | None:
 class Reached(NamedTuple):
     """A mean error on held-out rows, reached by a decoder whose constant is at most `lipschitz`.
 
-    With no standard error it is taken at face value.
+    With no standard error it is taken at face value. It is `conclusive` if neither luck nor an unusual
+    choice of rows can explain it.
     """
 
     latent_dim: int
     lipschitz: float
     error: float
     standard_error: float = 0.0
+    conclusive: bool = False
 
     @classmethod
     def on_rows(
-        cls, latent_dim: int, lipschitz: float, row_errors: np.ndarray, units: np.ndarray | None = None
+        cls,
+        latent_dim: int,
+        lipschitz: float,
+        row_errors: np.ndarray,
+        units: np.ndarray | None = None,
+        *,
+        typical: bool = True,
     ) -> Reached:
-        """From each row's error. Rows of one unit may depend on each other."""
+        """From each row's error. Rows of one unit may depend on each other. The latest are not `typical`."""
         spread = standard_error(row_errors, units) if len(row_errors) >= _FEWEST_ROWS else math.inf
-        return cls(latent_dim, lipschitz, float(row_errors.mean()), spread)
+        count = len(row_errors if units is None else np.unique(units))
+        return cls(latent_dim, lipschitz, float(row_errors.mean()), spread, typical and count >= _FEWEST_ROWS)
 
     def refutes(self, floor: Floor) -> bool:
         """Whether the floor covers this decoder, and is above its error.
@@ -63,8 +78,8 @@ def standing(floor_sets: Sequence[FloorSet], reached: Iterable[Reached]) -> tupl
     together. A set with nothing left gets the floor of 0.
 
     Raises:
-        InputError: If an error with a standard error refutes a proved floor, for then the given entropy
-            or noise is wrong. An error without one may be luck, so it only withdraws the proved floors.
+        InputError: If a conclusive error refutes a proved floor, for then the given entropy
+            or noise is wrong. Any other only withdraws the proved floors.
     """
     errors, sets, notes = list(reached), list(floor_sets), []
     for kind in KINDS:
@@ -73,7 +88,7 @@ def standing(floor_sets: Sequence[FloorSet], reached: Iterable[Reached]) -> tupl
         if not refuted:
             continue
         for floor, each in refuted:
-            if kind == "proved" and each.standard_error:
+            if kind == "proved" and each.conclusive:
                 raise InputError(
                     f"{_premise(floor)} is too high for this data: it implies an error of at least "
                     f"{floor.value:.4g} at size {floor.latent_dim}, and a model reached {each.error:.4g} "

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from aebound._util.arguments import require_count
-from aebound._util.blocks import row_blocks, total_variance
+from aebound._util.blocks import row_blocks
 from aebound._util.spelling import option
 from aebound._util.wording import size_ranges
-from aebound.data import read_data, standard_error
-from aebound.data.prepare import PreparedRows, RowOptions
+from aebound.data import read_data
+from aebound.data.gaps import cell_weights, has_gaps
+from aebound.data.prepare import RowOptions
 from aebound.errors import InputError
-from aebound.floors.policy import ruling_out
+from aebound.floors.policy import lenient_target, ruling_out
 from aebound.floors.proved import EntropyFloors
 from aebound.floors.results import NOISE_METHODS, Floor, FloorSet, LeastLipschitz
 from aebound.floors.scaled import scaled_floors
@@ -59,9 +60,8 @@ def find_floors(
         entropy=entropy,
         fixed_units=max_error is not None or lipschitz is not None,
     )
-    variance = total_variance(prepared.own_rows)
-    if math.isnan(variance):
-        variance = float(np.nanvar(prepared.own_rows, axis=0, dtype=np.float64).sum())
+    squares = _squares(prepared.own_rows)
+    variance = float(squares.mean())
     sample, caveats = scaled_floors(
         prepared, use_test=test is None, entropy=entropy, noise=noise, assume=assume, seed=seed
     )
@@ -75,9 +75,11 @@ def find_floors(
             f"dated, give {option('split', 'random')}."
         )
     lenient, forbidden = max_error, None
-    if sample.noise is not None and max_error is not None:
-        # The floor is exact, but a share of the variance is only known from samples.
-        lenient = max_error + (0.0 if keep is None else 3 * (1 - keep) * _variance_error(prepared))
+    if target is not None and target.keep is not None:
+        # Test rows from elsewhere are not among these rows.
+        units = np.concatenate([prepared.units, prepared.test_units])[: len(squares)]
+        lenient = lenient_target(target.allowance(squares), units)
+    if sample.noise is not None and lenient is not None:
         forbidden = sample.noise.forbids(lenient)
     if lipschitz is not None or noise is not None:
         found = sample.floors(sizes, lipschitz or math.inf)
@@ -148,12 +150,12 @@ def floors_for_entropy(
     )
 
 
-def _variance_error(prepared: PreparedRows) -> float:
-    """The standard error of the total variance."""
-    rows = prepared.rows
+def _squares(rows: np.ndarray) -> np.ndarray:
+    """Each row's error when the mean is predicted."""
+    if has_gaps(rows):
+        return np.vecdot(cell_weights(rows), np.square(np.nan_to_num(rows - np.nanmean(rows, axis=0))))
     mean = rows.mean(axis=0, dtype=np.float64)
-    squares = [np.square(rows[block] - mean).sum(axis=1) for block in row_blocks(rows)]
-    return standard_error(np.concatenate(squares), prepared.units)
+    return np.concatenate([np.square(rows[block] - mean).sum(axis=1) for block in row_blocks(rows)])
 
 
 def _sizes(latent_dims: Iterable[int] | None, input_dim: int) -> list[int]:

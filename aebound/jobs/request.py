@@ -80,15 +80,17 @@ def check_signal_request(target: Target, **given: object) -> None:
             raise InputError(f"{option('keep', SIGNAL)} cannot go with {option(name)}.")
 
 
-def floor_target(lipschitz: float | None, keep: float | None, max_error: float | None) -> Target | None:
-    """Floors need a K, a target, or both."""
+def floor_target(
+    lipschitz: float | None, keep: float | None, max_error: float | None, noise: object = None
+) -> Target | None:
+    """Floors need a K, a target or a noise."""
     if lipschitz is not None:
         require_positive("lipschitz", lipschitz)
     if keep is not None or max_error is not None:
         if (target := Target.of(keep, max_error)).is_signal:
             raise InputError("A floor's target is a share or an error. Only size finds the signal size.")
         return target
-    if lipschitz is None:
+    if lipschitz is None and noise is None:
         raise InputError(
             f"Give {option('lipschitz')} for the floors at that K, or {option('keep')} or "
             f"{option('max_error')} for the least K."

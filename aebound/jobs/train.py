@@ -19,8 +19,9 @@ from aebound.data.stream import hosts
 from aebound.errors import InputError
 from aebound.estimator.fitted import Recipe
 from aebound.floors.monitor import OverfitMonitor
-from aebound.floors.policy import Reached
-from aebound.floors.results import Verdict
+from aebound.floors.noise import Noise
+from aebound.floors.policy import Reached, standing
+from aebound.floors.results import FloorSet, Verdict
 from aebound.floors.scaled import thin_copies
 from aebound.jobs.history import History, measure
 from aebound.jobs.rows import rows_and_entropy, what_was_tested
@@ -42,6 +43,7 @@ def train_autoencoder(
     method_options: Mapping[str, Any] | None = None,
     lipschitz: float | None = None,
     entropy: float | None = None,
+    noise: Any = None,
     assume: str | None = None,
     test: Any = None,
     scale: str | None = None,
@@ -58,7 +60,7 @@ def train_autoencoder(
     """Train as `Autoencoder` does, but with test rows set aside, and watched by an `OverfitMonitor`.
 
     Args:
-        entropy, assume: What is known of the data, for the floor; see `SampleFloors`.
+        entropy, noise, assume: What is known of the data, for the floor; see `SampleFloors`.
         test: Test rows from elsewhere. Then none of `x` is set aside for testing.
         color: The column that colours the picture of the latent space.
         progress: Called with a label and the share of that step that is done.
@@ -79,6 +81,7 @@ def train_autoencoder(
     )
     training, validation = rows.training, rows.validation
     held_out = thin_copies(complete_rows(validation), rows, seed)
+    known_noise = None if noise is None else Noise.scaled(noise, rows)
     monitor = OverfitMonitor(
         complete_rows(training),
         latent_dim=latent_dim,
@@ -86,6 +89,7 @@ def train_autoencoder(
         latent_range=(0, 1),
         held_out=held_out if len(held_out) > 1 else None,
         entropy=entropy,
+        noise=known_noise,
         assume=assume,
         independent=rows.independent and not has_gaps(rows.rows),
         seed=seed,
@@ -102,6 +106,12 @@ def train_autoencoder(
     *curve, kept = (_within(point, epochs) for point in (*history.points, kept))
     points, verdict, alarms = _judge(monitor, curve, kept)
     notes = (*rows.notes, *trained.notes, *alarms)
+    if known_noise is not None:
+        notes += tuple(known_noise.notes)
+        held, units = trained.model.row_errors(validation), rows.units[rows.folds[0][1]]
+        floors = FloorSet(known_noise.floor(latent_dim, kept.lipschitz))
+        # This raises if the validation rows refute the noise.
+        standing([floors], [Reached.on_rows(latent_dim, kept.lipschitz, held, units)])
     if latent_dim >= training.shape[1]:
         notes += (f"A code of size {latent_dim} is no smaller than a row, so it compresses nothing.",)
 

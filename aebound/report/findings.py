@@ -117,6 +117,7 @@ class SizeFindings(TestedFindings):
             independent measurements. If it is None, `signal_reason` says why.
         unshared_variance: The share of the variance that could not be predicted from other columns.
         signal_curve: What `signal_dim` was read from.
+        noise_forbids: With a stated noise, no code of so many float32 units meets the target, at any K.
         folds: 1 for one validation split, or the number of folds in cross-validation.
     """
 
@@ -146,6 +147,7 @@ class SizeFindings(TestedFindings):
     sizes_for: tuple[SizeForShare, ...]
     variance_columns: tuple[ColumnShare, ...]
     error_columns: tuple[ColumnShare, ...]
+    noise_forbids: int | None = None
 
 
 @dataclass(frozen=True)
@@ -158,7 +160,7 @@ class FloorResult:
         paper_floor: The lower-bound paper's F*, given for a dimension and an entropy.
         ruled_out: Whether `sound_floor` is above the target.
         least_lipschitz: Below this constant, a floor of `least_lipschitz_kind` is above the target.
-            0 if the floors exclude no decoder.
+            0 if the floors exclude no decoder, and infinite if a stated noise excludes all.
     """
 
     latent_dim: int
@@ -184,6 +186,7 @@ class FloorFindings(Findings):
     keep: float | None
     max_error: float | None
     sizes: tuple[FloorResult, ...] = field(repr=False)
+    noise_forbids: int | None = None
 
 
 @dataclass(frozen=True)

@@ -68,7 +68,7 @@ class SizeReport(SizeFindings, Report):
 
     @property
     def sentence(self) -> str:
-        return sentences.size_sentence(self) + f" {DRIFT}" * self.drifts
+        return sentences.size_sentence(self) + sentences.noise_sentence(self) + f" {DRIFT}" * self.drifts
 
     def tables(self, source: str | None) -> text.View:
         return text.size_view(source, self)
@@ -83,7 +83,7 @@ class FloorReport(FloorFindings, Report):
 
     @property
     def sentence(self) -> str:
-        return sentences.floor_sentence(self)
+        return (sentences.floor_sentence(self) + sentences.noise_sentence(self)).strip()
 
     def tables(self, source: str | None) -> text.View:
         return text.floor_view(source, self)

@@ -76,6 +76,17 @@ def _for_error(found: SizeFindings, max_error: float) -> str:
     return answer + (but if on_test and on_test < low else "")
 
 
+def noise_sentence(found: SizeFindings | FloorFindings) -> str:
+    """What a stated noise forbids at any K, to follow another sentence."""
+    if not found.noise_forbids:
+        return ""
+    units = (
+        "1 float32 unit" if found.noise_forbids == 1 else f"{found.noise_forbids:,} or fewer float32 units"
+    )
+    goal = f"keeps {percent(found.keep)}" if found.keep else f"has an error of at most {found.max_error:.4g}"
+    return f" No autoencoder with {units} {goal}; the noise alone forbids it."
+
+
 def outcome(found: SizeFindings) -> str:
     """How the returned model does on the test rows, beside the target."""
     if found.max_error is None:
@@ -88,7 +99,9 @@ def outcome(found: SizeFindings) -> str:
 
 def floor_sentence(found: FloorFindings) -> str:
     first = found.sizes[0]
-    if found.lipschitz is None:
+    if found.lipschitz is None and found.noise_forbids:
+        return ""
+    if found.lipschitz is None and found.max_error is not None:
         if not first.least_lipschitz:
             return f"The floors exclude no decoder from an error of {found.max_error:.4g} at these sizes."
         hedge = "probably " if first.least_lipschitz_kind == "estimated" else ""
@@ -96,7 +109,9 @@ def floor_sentence(found: FloorFindings) -> str:
             f"To reach an error of {found.max_error:.4g} at latent size {first.latent_dim}, a decoder "
             f"{hedge}needs K of at least {first.least_lipschitz:.3g} ({first.least_lipschitz_kind})."
         )
-    limit = f"With K at most {found.lipschitz:g}"
+    limit = (
+        "With float32 codes and any K" if found.lipschitz is None else f"With K at most {found.lipschitz:g}"
+    )
     if found.max_error is not None:
         return f"{limit}, {_against_target(found, found.max_error)}"
     if not first.floor:

@@ -31,7 +31,7 @@ _SCALINGS = {
     "none": "not scaled",
 }
 _KINDS = {
-    "proved": "A proved floor follows from the entropy.",
+    "proved": "A proved floor follows from the entropy or the noise.",
     "certified": "A certified floor holds with 95% confidence.",
     "estimated": "An estimated floor rests on the model that you assumed, and may be wrong.",
 }
@@ -58,6 +58,8 @@ def size_view(source: str | None, report: SizeFindings) -> View:
         columns["at K"] = [number(row.lipschitz) if row.floor else "" for row in shown]
     mark = "answer" if answer else "closest"
     columns[""] = [mark * (row.latent_dim == report.best_latent_dim) for row in shown]
+    if report.noise_forbids:
+        columns["target"] = ["ruled out" * (row.latent_dim <= report.noise_forbids) for row in shown]
     rows = list(zip(*columns.values(), strict=True))
     yield table(list(columns), rows, bold=[row.latent_dim == answer for row in shown], left=("model",))
     target = "" if report.max_error is None else f", and the target is an error of {number(report.max_error)}"
@@ -103,7 +105,7 @@ def floor_view(source: str | None, report: FloorFindings) -> View:
         else around(report.sizes, _last_ruled_out(report))
     )
     columns: dict[str, list[str]] = {"size": [str(row.latent_dim) for row in shown]}
-    if report.lipschitz is not None:
+    if shown[0].floor is not None:
         columns["floor" if report.rows else "sharp floor"] = [number(row.floor) for row in shown]
         columns["kind"] = [row.floor_kind or "" if row.floor else "" for row in shown]
         if report.total_variance:

@@ -10,7 +10,7 @@ from aebound._util.wording import rounded_percent, size_ranges
 from aebound.data.split.copies import first_copies
 from aebound.evaluate.signal import Signal
 from aebound.floors.policy import Reached, standing
-from aebound.floors.results import Floor
+from aebound.floors.results import KINDS, Floor
 from aebound.floors.sample_floors import SampleFloors
 from aebound.jobs.request import Target
 from aebound.models import Model, initial_model
@@ -51,16 +51,20 @@ def trained_rows(
     floors: SampleFloors,
     pca_errors: np.ndarray,
     enforced: float | None,
-) -> tuple[list[SizeResult], list[str]]:
-    """A row for each model, and a note if a floor had to be withdrawn."""
+) -> tuple[list[SizeResult], list[str], set[str]]:
+    """A row for each model and, if floors had to be withdrawn, notes on that and their kinds."""
     constants = [enforced or each.model.lipschitz() for each in models.values()]
-    reached = []
+    reached, units, typical = [], curve.folds.units, curve.folds.prepared.split != "last"
     for (size, (_, errors)), constant in zip(models.items(), constants, strict=True):
-        reached.append(Reached.on_rows(size, constant, curve.points[size].row_errors, curve.folds.units))
+        reached.append(Reached.on_rows(size, constant, curve.points[size].row_errors, units, typical=typical))
         # Test rows may be from elsewhere, and PCA's K is not known, so these speak only against estimates.
         least = min(errors.mean(), math.inf if enforced else at_size(pca_errors, size))
         reached.append(Reached(size, constant, float(least), standard_error=math.inf))
-    floor_sets, notes = standing(floors.floors(list(models), constants) if models else [], reached)
+    found = floors.floors(list(models), constants) if models else []
+    floor_sets, notes = standing(found, reached)
+    withdrawn = {
+        kind for kind in KINDS if found and getattr(found[0], kind) and not getattr(floor_sets[0], kind)
+    }
     rows = [
         SizeResult(
             size,
@@ -74,7 +78,7 @@ def trained_rows(
         )
         for (size, (model, errors)), floor_set in zip(models.items(), floor_sets, strict=True)
     ]
-    return rows, notes
+    return rows, notes, withdrawn
 
 
 class Answer(NamedTuple):

@@ -12,7 +12,7 @@ from aebound.data.prepare import RowOptions
 from aebound.estimator.fitted import Recipe
 from aebound.evaluate import intrinsic_dimension
 from aebound.evaluate.signal import Signal
-from aebound.floors.policy import ruling_out
+from aebound.floors.policy import lenient_target, ruling_out
 from aebound.floors.results import Floor
 from aebound.floors.sample_floors import SampleFloors
 from aebound.floors.scaled import scaled_floors
@@ -47,6 +47,7 @@ def find_latent_size(
     latent_dims: Iterable[int] | None = None,
     lipschitz: float | None = None,
     entropy: float | None = None,
+    noise: Any = None,
     assume: str | None = None,
     test: Any = None,
     scale: str | None = None,
@@ -70,6 +71,7 @@ def find_latent_size(
         lipschitz: A limit on the decoder's constant. Training enforces it, and proved or certified floors
             remove sizes beforehand.
         entropy: The entropy of a row in nats, if known. It describes `x` as given, so `x` is not scaled.
+        noise: The standard deviation of known noise, in the units of `x`; see `SampleFloors`.
         assume: A model of the data for the estimated floors; see `error_floor`.
         test: Rows to report on. By default some are set aside from `x`.
         scale: `auto`, `shared`, `standard`, `grouped`, `minmax`, `robust`, `counts` or `none`. The default is
@@ -101,7 +103,7 @@ def find_latent_size(
         fixed_units=max_error is not None or lipschitz is not None,
         cross_validate=True,
     )
-    floors, floor_notes = scaled_floors(prepared, entropy=entropy, assume=assume, seed=seed)
+    floors, floor_notes = scaled_floors(prepared, entropy=entropy, noise=noise, assume=assume, seed=seed)
     folds = Folds(prepared)
     pca_test = folds.pca.row_errors(prepared.test)
     pca_errors = pca_test.mean(axis=1)
@@ -119,25 +121,33 @@ def find_latent_size(
     if lipschitz is not None:
         show("Ruling out sizes by their floors", 0.0)
         removed = _ruled_out(sizes, floors, curve, lipschitz)
-    sizes = [size for size in sizes if size not in removed]
-    descend(curve, ladder, sizes, listed=listed is not None, answer_only=answer_only and not target.is_signal)
-    signal = Signal(reason=unmeasured) if unmeasured else hidden.signal()
-    if target.is_signal and signal.dim:
-        curve.add(signal.dim, ladder.at(signal.dim))
+    while True:
+        left = [size for size in sizes if size not in removed]
+        descend(
+            curve, ladder, left, listed=listed is not None, answer_only=answer_only and not target.is_signal
+        )
+        signal = Signal(reason=unmeasured) if unmeasured else hidden.signal()
+        if target.is_signal and signal.dim:
+            curve.add(signal.dim, ladder.at(signal.dim))
 
-    show("Bounding the decoders' slopes and computing the floors", 0.0)
-    models = {size: tested(curve.points[size], folds) for size in sorted(curve.points)}
-    trained, withdrawn = trained_rows(curve, models, floors, pca_errors, lipschitz)
+        show("Bounding the decoders' slopes and computing the floors", 0.0)
+        models = {size: tested(curve.points[size], folds) for size in sorted(curve.points)}
+        trained, refutations, withdrawn = trained_rows(curve, models, floors, pca_errors, lipschitz)
+        if not any(floor.kind in withdrawn for floor in removed.values()):
+            break
+        # A floor that was refuted rules nothing out, so its sizes are tried after all.
+        removed = {size: floor for size, floor in removed.items() if floor.kind not in withdrawn}
     rows = sorted([*removed_rows(removed, pca_errors), *trained], key=lambda row: row.latent_dim)
-    notes = [*prepared.notes, *floor_notes, *ladder.notes, *withdrawn]
+    notes = [*prepared.notes, *floor_notes, *ladder.notes, *refutations]
 
     why = partial(why_none, curve, rows, signal, lipschitz, listed=listed is not None)
-    answer = signal_answer(signal) if target.is_signal else error_answer(curve, sizes, why)
+    answer = signal_answer(signal) if target.is_signal else error_answer(curve, left, why)
     best = answer.best_latent_dim
     model, errors = models[best] if best else (None, None)
     dimension = intrinsic_dimension(complete_rows(prepared.training), curve.reached(), seed=seed)
     # Noise adds dimensions of its own, so a lower limit above the signal size would only count those.
-    at_least = dimension.at_least
+    only_noise = signal.dim is not None and (dimension.at_least or 0) > signal.dim
+    at_least = None if only_noise else dimension.at_least
     total_variance = float(pca_errors[0])
     test_target = None if target.is_signal else target.error(pca_test[0])
     met = None
@@ -159,11 +169,10 @@ def find_latent_size(
         enforced_lipschitz=lipschitz,
         listed=listed is not None,
         **answer._asdict(),
+        noise_forbids=None if target.is_signal or "proved" in withdrawn else _noise_forbids(floors, curve),
         pca_test_latent_dim=None if test_target is None else first_size_within(pca_errors, test_target),
         intrinsic_dim=dimension.dim,
-        intrinsic_dim_at_least=at_least
-        if at_least and (signal.dim is None or at_least <= signal.dim)
-        else None,
+        intrinsic_dim_at_least=at_least,
         signal_dim=signal.dim,
         signal_reason=signal.reason,
         unshared_variance=signal.unshared,
@@ -182,10 +191,17 @@ def find_latent_size(
     )
 
 
+def _noise_forbids(floors: SampleFloors, curve: Curve) -> int | None:
+    if floors.noise is None:
+        return None
+    most = floors.noise.forbids(lenient_target(curve.allowance, curve.folds.units))
+    # Where the floor is tight, lucky rows may pass a size just under it.
+    return min(most, curve.answer - 1) if curve.answer else most
+
+
 def _ruled_out(
     sizes: Sequence[int], floors: SampleFloors, curve: Curve, lipschitz: float
 ) -> dict[int, Floor]:
-    # A share of the variance is only known from samples, so rule out against a lenient reading of it.
-    lenient = curve.max_error + 3 * standard_error(curve.allowance, curve.folds.units)
+    lenient = lenient_target(curve.allowance, curve.folds.units)
     ruling = (ruling_out(each, lenient) for each in floors.floors(sizes, lipschitz))
     return {floor.latent_dim: floor for floor in ruling if floor}

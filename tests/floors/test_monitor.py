@@ -1,3 +1,4 @@
+from contextlib import suppress
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -225,3 +226,12 @@ def test_a_data_set_certifies_as_its_rows_do_unless_they_depend_on_each_other(tm
     for dependent in (grouped, in_order, sampled):
         assert judged(held_out=dependent).floor is None
     assert monitor(grouped, held_out=ROWS).update(1.5, lipschitz=0.1).floor is None
+
+
+@pytest.mark.parametrize("validation_error", [0.57, 0.2], ids=["below", "impossible"])
+def test_a_refuted_entropy_raises_no_alarm_at_any_k_and_takes_back_its_first(validation_error):
+    monitor = OverfitMonitor(latent_dim=2, reduction="sum", latent_range=(0, 1), entropy=0.0, input_dim=20)
+    assert monitor.update(0.5, lipschitz=1.0).status == "overfit"
+    with suppress(InputError):
+        monitor.update(0.5, lipschitz=1.0, validation_error=validation_error)
+    assert monitor.update(0.5, lipschitz=0.99).status == "no evidence" and monitor.first_alarm is None

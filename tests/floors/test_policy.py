@@ -59,3 +59,10 @@ def test_a_contradicted_entropy_is_an_error_only_where_luck_is_excluded():
     (rest,), (note,) = standing(sets, [Reached(4, 2.0, 0.15)])
     assert ruling_out(rest, 0.01) is None
     assert note.endswith("Check entropy.")
+
+
+@pytest.mark.parametrize("more", [{"typical": False}, {"units": np.arange(60) // 6}])
+def test_the_latest_rows_or_a_few_groups_withdraw_a_proved_floor_and_raise_no_error(more):
+    reached = Reached.on_rows(4, 2.0, np.linspace(0.1, 0.2, 60), **more)
+    (rest,), (note,) = standing([floor_set(proved=1.0)], [reached])
+    assert rest.proved is None and "withdrawn" in note

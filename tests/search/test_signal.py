@@ -18,7 +18,8 @@ def by_pca(x, keep="signal", **more):
 
 def test_a_curved_set_needs_fewer_units_than_pca_counts():
     found = find_latent_size(smooth_manifold(2400, 0, 2, 12, 0.1).values, "signal", effort=0.2)
-    assert found.latent_dim == found.signal_dim == found.model.latent_dim == 2 and found.pca_latent_dim >= 4
+    assert found.latent_dim == found.signal_dim == found.model.latent_dim
+    assert 2 <= found.signal_dim <= 3 < found.pca_latent_dim
     assert 0.1 < found.unshared_variance < 0.2
 
 

@@ -234,6 +234,22 @@ def test_a_refuted_estimate_is_withdrawn_not_clipped(monkeypatch):
     assert "withdrawn" in found.notes[-1]
 
 
+def test_a_size_is_tried_after_all_if_the_floor_that_ruled_it_out_is_refuted(monkeypatch):
+    honest = SampleFloors.floors
+
+    def floors(self, sizes, constants):
+        false = [Floor(50.0 if size == 1 else 5.0, "certified", size, 3.0, "test") for size in sizes]
+        return [
+            replace(each, certified=floor)
+            for each, floor in zip(honest(self, sizes, constants), false, strict=True)
+        ]
+
+    monkeypatch.setattr(SampleFloors, "floors", floors)
+    found = find_latent_size(X, max_error=8, lipschitz=3.0, latent_dims=[1, 2], network="pca", effort=0.02)
+    assert found.latent_dim == 1 and not any(row.removed for row in found.sizes)
+    assert "certified floors are withdrawn" in found.notes[-1]
+
+
 def test_a_refuted_entropy_is_an_error(monkeypatch):
     inflate(monkeypatch, "proved")
     with pytest.raises(InputError, match=r"^entropy is too high"):

@@ -27,13 +27,14 @@ from aebound.report.plots.figures import (
 
 def plot_floors(report: FloorFindings) -> Figure:
     """The floors at the given K, and the least K for the target: whichever were asked for."""
-    panels = (report.lipschitz is not None) + (report.max_error is not None)
+    has_floors = report.sizes[0].floor is not None
+    panels = has_floors + (report.max_error is not None)
     figure = new_figure(7.5 if panels == 1 else 11)
     row = figure.subplots(1, panels, squeeze=False)[0]
     results = report.sizes
     sizes = [result.latent_dim for result in results]
 
-    if report.lipschitz is not None:
+    if has_floors:
         floors = [result.floor for result in results]
         _draw_by_kind(row[0], sizes, floors, [result.floor_kind for result in results], "floor")
         if any(result.sound_floor not in (None, result.floor) for result in results):
@@ -44,11 +45,14 @@ def plot_floors(report: FloorFindings) -> Figure:
             row[0].plot(sizes, paper, ".-", color=ORANGE, label="the paper's floor")
         if report.max_error is not None:
             _draw_target(row[0], report.max_error, report.keep)
-        style(row[0], f"Floors for decoders with K at most {report.lipschitz:g}", "latent size", ERROR_LABEL)
+        limit = (
+            f"decoders with K at most {report.lipschitz:g}" if report.lipschitz else "float32 codes, at any K"
+        )
+        style(row[0], f"Floors for {limit}", "latent size", ERROR_LABEL)
         value_axis(row[0], list(filter(None, (*floors, report.max_error))), report.max_error or 0)
         _add_kept_axis(row[0], report.total_variance)
     if report.max_error is not None:
-        least = [result.least_lipschitz for result in results]
+        least = [None if result.least_lipschitz == np.inf else result.least_lipschitz for result in results]
         kinds = [result.least_lipschitz_kind for result in results]
         _draw_by_kind(row[-1], sizes, least, kinds, "least K", PURPLE)
         title = f"The least K that could reach an error of {report.max_error:.4g}"
