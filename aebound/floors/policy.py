@@ -20,7 +20,7 @@ _TARGET_STANDARD_ERRORS = 3
 
 
 def lenient_target(allowance: np.ndarray, units: np.ndarray) -> float:
-    """The error to rule out against, from each row's part of it. A share of the variance is only a sample's."""
+    """The error to rule out against, from each row's part of it, which is only known from a sample."""
     return float(allowance.mean()) + _TARGET_STANDARD_ERRORS * standard_error(allowance, units)
 
 

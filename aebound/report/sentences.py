@@ -14,7 +14,8 @@ def size_sentence(found: SizeFindings) -> str:
     if signal == 0:
         return f"{sentence} The signal size is 0: every unit only copies what no other column shares."
     if found.latent_dim is None:
-        return f"{sentence} The signal size is {signal}: {option('keep', 'signal')} asks for that instead."
+        instead = f" The signal size is {signal}: {option('keep', 'signal')} asks for that instead."
+        return sentence + instead * (signal <= found.sizes[-1].latent_dim)
     return (
         f"{sentence} That is above the signal size, {signal}: the other units only copy what no other "
         "column shares, such as noise."

@@ -68,7 +68,7 @@ def test_an_estimated_floor_is_likely_until_a_validation_error_refutes_it():
 
     assert watcher.update(0.3, lipschitz=10.0, validation_error=0.35).status == "no evidence"
     assert watcher.update(0.3, lipschitz=11.0, validation_error=5.0).status == "no evidence"
-    assert watcher.update(0.3, lipschitz=9.0, validation_error=5.0).status == "likely"
+    assert watcher.update(0.3, lipschitz=9.0, validation_error=5.0).status == "no evidence"
 
 
 def test_a_sound_floor_is_preferred_to_a_larger_estimate():

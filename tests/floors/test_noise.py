@@ -111,7 +111,7 @@ def test_a_noise_may_be_an_image_or_be_named():
 def test_held_out_errors_refute_the_noise():
     floors = SampleFloors(noisy(), noise=1).floors(2, math.inf)
     with pytest.raises(InputError, match=r"^noise is too high"):
-        standing(floors, [Reached(2, 1e9, 5.0, 0.1)])
+        standing(floors, [Reached(2, 1e9, 5.0, 0.1, conclusive=True)])
 
 
 @pytest.mark.parametrize("scale", ["none", "shared", "standard", "minmax"])
