@@ -143,7 +143,7 @@ def cell_weights(rows: np.ndarray) -> np.ndarray:
     """
     measured = ~np.isnan(rows)
     counts = measured.sum(axis=0)
-    stretch = len(counts) / max(1, np.count_nonzero(counts))
+    stretch = len(counts) / max(1, int(np.count_nonzero(counts)))
     return measured * (stretch * len(rows) / np.maximum(counts, 1)).astype(np.float32)
 
 

@@ -91,18 +91,18 @@ class _Directions(NamedTuple):
     `persistence` is the least number of rows that count as one draw.
     """
 
-    count: int
+    number: int
     squares: np.ndarray
     persistence: float = 1.0
 
     @property
     def variance(self) -> float:
-        return float(self.squares.mean() / self.count)
+        return float(self.squares.mean() / self.number)
 
     def too_quiet(self, risk: float) -> bool:
         """Noise alone makes the sum of the squares chi-squared, and signal only adds to it."""
         rows = len(self.squares) / max(self.persistence, _rows_per_draw(self.squares))
-        freedom = self.count * rows
+        freedom = self.number * rows
         # The first few rows may also share their noise with the rows that chose the directions.
         return bool(self.variance < (1 - 4 / rows) * chdtri(freedom, 1 - risk) / freedom)
 

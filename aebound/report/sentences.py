@@ -38,7 +38,7 @@ def _for_signal(found: SizeFindings) -> str:
     )
 
 
-def share_to_keep(found: SizeFindings) -> float | None:
+def share_to_keep(found: SizeFindings | FloorFindings) -> float | None:
     """The target as a share, if it is one."""
     return None if isinstance(found.keep, str) else found.keep
 
@@ -84,7 +84,8 @@ def noise_sentence(found: SizeFindings | FloorFindings) -> str:
     units = (
         "1 float32 unit" if found.noise_forbids == 1 else f"{found.noise_forbids:,} or fewer float32 units"
     )
-    goal = f"keeps {percent(found.keep)}" if found.keep else f"has an error of at most {found.max_error:.4g}"
+    keep = share_to_keep(found)
+    goal = f"keeps {percent(keep)}" if keep else f"has an error of at most {found.max_error:.4g}"
     return f" No autoencoder with {units} {goal}; the noise alone forbids it."
 
 

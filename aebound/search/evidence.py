@@ -10,7 +10,7 @@ from aebound._util.wording import rounded_percent, size_ranges
 from aebound.data.split.copies import first_copies
 from aebound.evaluate.signal import Signal
 from aebound.floors.policy import Reached, standing
-from aebound.floors.results import KINDS, Floor
+from aebound.floors.results import KINDS, Floor, Kind
 from aebound.floors.sample_floors import SampleFloors
 from aebound.jobs.request import Target
 from aebound.models import Model, initial_model
@@ -51,7 +51,7 @@ def trained_rows(
     floors: SampleFloors,
     pca_errors: np.ndarray,
     enforced: float | None,
-) -> tuple[list[SizeResult], list[str], set[str]]:
+) -> tuple[list[SizeResult], list[str], set[Kind]]:
     """A row for each model and, if floors had to be withdrawn, notes on that and their kinds."""
     constants = [enforced or each.model.lipschitz() for each in models.values()]
     reached, units, typical = [], curve.folds.units, curve.folds.prepared.split != "last"

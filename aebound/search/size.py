@@ -11,7 +11,6 @@ from aebound.data.gaps import complete_rows
 from aebound.data.prepare import RowOptions
 from aebound.estimator.fitted import Recipe
 from aebound.evaluate import intrinsic_dimension
-from aebound.evaluate.signal import Signal
 from aebound.floors.policy import lenient_target, ruling_out
 from aebound.floors.results import Floor
 from aebound.floors.sample_floors import SampleFloors
@@ -107,15 +106,10 @@ def find_latent_size(
     folds = Folds(prepared)
     pca_test = folds.pca.row_errors(prepared.test)
     pca_errors = pca_test.mean(axis=1)
-    hidden, unmeasured = SignalCurve(folds), None
-    if lipschitz is not None:
-        unmeasured = "the decoder was held to a limit"
-    elif not target.is_signal and (answer_only or (listed and listed[0] > 1)):
-        unmeasured = "the smallest sizes were left out"
-    ladder = Ladder(folds, options, show, checkpoints, None if unmeasured else hidden.add)
+    hidden = SignalCurve(folds, _why_no_signal(target, options, listed, answer_only))
+    ladder = Ladder(folds, options, show, checkpoints, hidden.add)
     curve = Curve(folds, target, with_pca=lipschitz is None)
-    sizes = listed or list(range(1, ladder.widest + 1))
-    sizes = hidden.rungs[::-1] if target.is_signal else sizes
+    sizes = hidden.rungs[::-1] if target.is_signal else listed or list(range(1, ladder.widest + 1))
 
     removed = {}
     if lipschitz is not None:
@@ -123,10 +117,8 @@ def find_latent_size(
         removed = _ruled_out(sizes, floors, curve, lipschitz)
     while True:
         left = [size for size in sizes if size not in removed]
-        descend(
-            curve, ladder, left, listed=listed is not None, answer_only=answer_only and not target.is_signal
-        )
-        signal = Signal(reason=unmeasured) if unmeasured else hidden.signal()
+        descend(curve, ladder, left, listed=bool(listed), answer_only=answer_only and not target.is_signal)
+        signal = hidden.signal()
         if target.is_signal and signal.dim:
             curve.add(signal.dim, ladder.at(signal.dim))
 
@@ -189,6 +181,17 @@ def find_latent_size(
         notes=tuple(notes),
         saved=saved,
     )
+
+
+def _why_no_signal(
+    target: Target, options: FitOptions, listed: list[int] | None, answer_only: bool
+) -> str | None:
+    """The signal size takes every rung, freely trained."""
+    if options.lipschitz is not None:
+        return "the decoder was held to a limit"
+    # The sigmoid network trains only the listed sizes, where the others pass through every rung above.
+    partial_list = listed is not None and (listed[0] > 1 or options.network == "sigmoid")
+    return "some sizes were left out" if partial_list or (answer_only and not target.is_signal) else None
 
 
 def _noise_forbids(floors: SampleFloors, curve: Curve) -> int | None:

@@ -1,4 +1,4 @@
-"""Other ways to count a table's factors. The linear ones are written from their papers."""
+"""Other ways to count a table's factors."""
 
 from importlib.util import find_spec
 
