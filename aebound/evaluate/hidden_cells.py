@@ -9,10 +9,12 @@ from aebound._util.blocks import sample_rows
 from aebound.models import Model
 from aebound.models.pca import Pca
 
-# One of so many groups of columns is hidden at a time.
-_GROUPS = 10
+# One of so many groups of columns is hidden at a time. They are dealt several times, since columns that
+# are hidden together cannot predict each other.
+_GROUPS, _DEALS = 10, 8
 _REFILLS = 5
-# Keeps a component that lies wholly in hidden columns from being infinite.
+_LEADING = 64
+# The least that a component is held back by, where there is no noise.
 _RIDGE = 1e-9
 
 
@@ -29,8 +31,10 @@ class HiddenCells:
         groups = min(_GROUPS, rows.shape[1])
         self._copies = min(groups, budget // len(self.positions))
         self._rows = np.repeat(rows[self.positions], self._copies, axis=0)
-        group = np.random.default_rng(0).permutation(rows.shape[1]) % groups
-        chosen = group == np.arange(len(self._rows))[:, None] % groups
+        rng = np.random.default_rng(0)
+        deals = np.array([rng.permutation(rows.shape[1]) % groups for _ in range(_DEALS)], np.int8)
+        turn, group = np.divmod(np.arange(len(self._rows)), groups)
+        chosen = deals[turn % _DEALS] == group[:, None]
         absent = np.isnan(self._rows)
         self._hidden, self._scored = chosen | absent, chosen & ~absent
 
@@ -43,18 +47,22 @@ class HiddenCells:
         return self._by_row(squares.sum(axis=1, where=self._scored))
 
     def pca_errors(self, largest: int) -> np.ndarray:
-        """At sizes 0 to `largest`, by least squares on the visible cells, where refilling would end."""
+        """At sizes 0 to `largest`, from the most probable code, given the visible cells.
+
+        Plain least squares would blow up a component that lies mostly in the hidden cells.
+        """
         errors = np.empty((largest + 1, len(self._rows)))
-        basis = self._pca.basis[:, :largest]
-        basis = np.pad(basis, ((0, 0), (0, largest - basis.shape[1])))
+        basis, variances = self._pca.basis[:, :largest], self._pca.variances[:largest]
+        absent = largest - len(variances)
+        basis, ridge = np.pad(basis, ((0, 0), (0, absent))), np.pad(self._noise() / variances, (0, absent))
         alike: dict[bytes, list[int]] = {}
         for row, masks in enumerate(zip(self._hidden, self._scored, strict=True)):
             alike.setdefault(np.packbits(masks).tobytes(), []).append(row)
         for members in alike.values():
             visible, scored = ~self._hidden[members[0]], self._scored[members[0]]
             centred, seen = self._rows[members] - self._pca.mean, basis[visible]
-            # Made orthonormal on the visible cells in turn, each component adds its own term to the fit.
-            factor = np.linalg.cholesky(seen.T @ seen + _RIDGE * np.eye(largest))
+            # With a triangular factor, each component adds its own term to the fit.
+            factor = np.linalg.cholesky(seen.T @ seen + np.diag(ridge + _RIDGE))
             turned = np.linalg.inv(factor).T
             scores, terms = centred[:, visible] @ seen @ turned, basis[scored] @ turned
             residuals = centred[:, scored]
@@ -63,6 +71,14 @@ class HiddenCells:
                 residuals -= np.outer(scores[:, size], terms[:, size])
                 errors[size + 1, members] = np.vecdot(residuals, residuals)
         return self._by_row(errors)
+
+    def _noise(self) -> float:
+        """The rows' variance in each direction beyond the leading components."""
+        columns = self._rows.shape[1]
+        basis = self._pca.basis[:, : min(_LEADING, columns // 2)]
+        centred = np.nan_to_num(self._rows[:: self._copies] - self._pca.mean)
+        left = centred - centred @ basis @ basis.T
+        return float(np.square(left).sum()) / len(left) / (columns - basis.shape[1])
 
     def _by_row(self, errors: np.ndarray) -> np.ndarray:
         return errors.reshape(*errors.shape[:-1], -1, self._copies).sum(axis=-1)

@@ -9,7 +9,7 @@ import numpy as np
 
 from aebound.data import standard_error
 
-_FEWEST_ROWS = 20
+_FEWEST_ROWS, _FEWEST_COLUMNS = 20, 3
 # A model must beat the mean by this many standard errors for there to be any signal.
 _SURE = 3.0
 # Below this share of the variance, hidden cells are predicted exactly but for rounding.
@@ -19,6 +19,9 @@ _EXACT = 1e-8
 _LITTLE, _OF_A_UNIT = 0.05, 0.5
 # Where PCA of that size is far behind, this share of its lag is little too.
 _OF_PCAS_LAG = 0.1
+# PCA's codes are held back, so a component of noise costs next to nothing. Each is charged this share of
+# what it would cost otherwise.
+_CHARGE = 0.4
 # At an elbow, a component gains this many times as much as the next few do on average.
 _ELBOW, _NEXT_FEW = 4.0, 3
 
@@ -52,10 +55,15 @@ def signal_size(
         networks: Those of the trained network of each size, at about two sizes to each doubling.
         units: Rows with the same number depend on each other.
     """
-    if len(units) < _FEWEST_ROWS or columns < 3 or not (variance := pca[0].mean()):
-        return Signal(reason="there are too few rows or columns")
+    if columns < _FEWEST_COLUMNS:
+        return Signal(reason=f"it takes at least {_FEWEST_COLUMNS} columns")
+    if len(units) < _FEWEST_ROWS or not (variance := pca[0].mean()):
+        return Signal(reason=f"it takes at least {_FEWEST_ROWS} validation rows that vary")
     pca, networks = pca / variance, {size: networks[size] / variance for size in sorted(networks)}
-    linear, top = pca.mean(axis=1), len(pca) - 1
+    shown, top = pca.mean(axis=1), len(pca) - 1
+    charged = shown * (1 + _CHARGE * np.arange(top + 1) / columns)
+    pca = pca[: charged.argmin() + 1]
+    linear = pca.mean(axis=1).take(range(top + 1), mode="clip")
     trained = {size: float(errors.mean()) for size, errors in networks.items()}
     bottom, best = min([*enumerate(pca), *networks.items()], key=lambda pair: pair[1].mean())
     least = float(best.mean())
@@ -63,7 +71,7 @@ def signal_size(
     def luck(errors: np.ndarray) -> float:
         return standard_error(errors - best, units) + _EXACT
 
-    dim = by_pca = _by_pca(linear, columns)
+    dim = by_pca = _by_pca(charged, columns)
     low = high = dim
     if 1 - least <= _SURE * luck(pca[0]):
         dim = by_pca = low = high = 0
@@ -78,13 +86,15 @@ def signal_size(
                     low, dim, high = _between_sizes({0: 1.0, **trained}, size)
                 break
 
-    shown = {0, by_pca, *(trained or range(top + 1))}
+    sizes = {0, by_pca, *(trained or range(top + 1))}
     curve = tuple(
-        (size, float(min(linear[min(size, top)], trained.get(size, math.inf)))) for size in sorted(shown)
+        (size, float(min(shown[min(size, top)], trained.get(size, math.inf)))) for size in sorted(sizes)
     )
     if least > _EXACT and bottom >= 0.9 * top and high > top / 2:
         return Signal(reason=f"hidden cells were still better predicted at size {top}", curve=curve)
-    return Signal(dim, None, (low, high), by_pca, min(least, 1.0), curve)
+    if not dim and len(np.unique(units)) < _FEWEST_ROWS:
+        return Signal(reason="the validation rows come from too few groups to show any", curve=curve)
+    return Signal(dim, None, (low, high), by_pca, min(least, float(shown.min())), curve)
 
 
 def _little_gain(least: float, size: int) -> float:
