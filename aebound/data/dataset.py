@@ -142,8 +142,15 @@ class Dataset:
         if max(-low.min(), high.max()) > _LARGEST_SQUARED:
             return self  # The scaling says what is wrong.
         rows[self.filled[training]] = np.nan
+        filler = Filler.fit(rows)
+        if (feature := filler.understated(rows)) is not None:
+            raise InputError(
+                f"The gaps in {column_phrase(self.label(feature))} are not random: they lie in rows that are "
+                "harder to encode, so the measured cells would give too small a size. Leave out the columns "
+                f"with such gaps with {read_option('drop')}, or run each kind of row on its own."
+            )
         values = self.values.copy()
-        values[training] = Filler.fit(rows).drawn(rows).clip(low, high)
+        values[training] = filler.drawn(rows).clip(low, high)
         return replace(self, values=values, filled=None)
 
     def values_alone(self, training: np.ndarray | slice) -> np.ndarray:

@@ -20,6 +20,10 @@ _LEAST_NOISE = 1e-10  # As a share of a column's variance.
 _PILE_UP = 0.05  # A column ends at its least or greatest value if this share of its cells sits there.
 _DISTINCT_DRAWS = 2**16
 _CELLS_PER_BLOCK = 2**21
+_STRATA = 10
+_PLAINLY = 3  # Standard errors.
+_HARMLESS_EXCESS = 0.1  # As a share of the error.
+_EXACT = 1e-4  # An error this small, as a share of the variance, decides no size.
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,15 +54,15 @@ class Filler:
         mean, deviation, *limits = marginals
         width = len(mean)
         filler = cls(mean, deviation, np.zeros((width, 1)), np.ones(width), *limits)
-        most = min(_FITTED_ROWS, max(4 * _MOST_FACTORS, _FITTED_CELLS // width))
-        standard = filler._standardised(rows[sample_rows(len(rows), most)])
+        standard = filler._standardised(_sample(rows))
         gaps, rng = np.isnan(standard), np.random.default_rng(0)
         varies = deviation > 0
         if not varies.any():
             return filler
         # A covariance is seen only in the rows that have both its cells.
         evidence = len(standard) * (1 - gaps[:, varies].mean()) ** 2
-        completed, centre = np.nan_to_num(standard), np.zeros(width)
+        # The columns start out independent, so only measured cells can relate them.
+        completed, centre = np.where(gaps, rng.standard_normal(gaps.shape), standard), np.zeros(width)
         measured = np.maximum(np.count_nonzero(~gaps, axis=0), 1)
         for _ in range(_ROUNDS):
             centre = completed.mean(axis=0)
@@ -72,7 +76,35 @@ class Filler:
         # As in a regression, new cells lie further from the fit than those that it was made from.
         fitted = filler.loadings.shape[1] + 1
         widened = filler.noise * (measured + fitted) / np.maximum(measured - fitted, fitted)
-        return replace(filler, mean=mean + deviation * centre, noise=widened)
+        # And part of what the factors explain in a column is chance, the more so the fewer cells it has.
+        explained = np.square(filler.loadings).sum(axis=1)
+        trust = 1 - np.minimum(widened * fitted / measured / np.maximum(explained, _LEAST_NOISE), 1)
+        loadings = filler.loadings * trust[:, None]
+        noise = np.maximum(widened, filler.noise + explained * (1 - trust**2))
+        return replace(filler, mean=mean + deviation * centre, loadings=loadings, noise=noise)
+
+    def understated(self, rows: np.ndarray) -> int | None:
+        """The column most to blame, if the gaps plainly lie in rows that are harder to fit than the rest.
+
+        For each column, rows with a like chance of a gap form a stratum. The error of its measured cells
+        is then weighted by the strata's sizes, and compared with the plain mean that `cell_weights` gives.
+        """
+        standard = self._standardised(_sample(rows))
+        measured = ~np.isnan(standard)
+        luck = np.zeros((len(standard), sum(self.loadings.shape)))
+        errors = np.square(np.nan_to_num(standard - self._given(standard, luck)))
+        ranks = _predicted_gaps(standard).argsort(axis=0).argsort(axis=0)
+        strata = ranks * _STRATA // len(ranks)
+        means = errors.sum(axis=0) / np.maximum(measured.sum(axis=0), 1)
+        plain, excess = cell_weights(standard), np.zeros_like(errors)
+        for stratum in range(_STRATA):
+            inside = strata == stratum
+            weights = inside.sum(axis=0) / np.maximum((inside & measured).sum(axis=0), 1)
+            excess += (inside & measured) * (weights - plain) * (errors - means)
+        by_row = excess.sum(axis=1)
+        least = by_row.mean() - _PLAINLY * by_row.std() / np.sqrt(len(by_row))
+        harmless = _HARMLESS_EXCESS * means.sum() + _EXACT * len(means)
+        return int(excess.sum(axis=0).argmax()) if least > harmless else None
 
     def to_arrays(self, prefix: str) -> dict[str, np.ndarray]:
         return {prefix + field.name: getattr(self, field.name) for field in fields(self)}
@@ -168,6 +200,22 @@ def complete_rows(rows: np.ndarray) -> np.ndarray:
     return complete if len(complete) >= 2 else np.zeros((2, rows.shape[1]), rows.dtype)
 
 
+def _sample(rows: np.ndarray) -> np.ndarray:
+    most = min(_FITTED_ROWS, max(4 * _MOST_FACTORS, _FITTED_CELLS // rows.shape[1]))
+    return rows[sample_rows(len(rows), most)]
+
+
+def _predicted_gaps(standard: np.ndarray) -> np.ndarray:
+    """A score for each cell's chance of a gap, by a ridge regression that leaves out the cell's row."""
+    gaps = np.isnan(standard)
+    # Where a column has gaps of its own, its magnitudes would give them away.
+    clues = np.hstack([np.nan_to_num(standard), np.abs(standard[:, ~gaps.any(axis=0)])])
+    axes, lengths, _ = np.linalg.svd(clues - clues.mean(axis=0), full_matrices=False)
+    axes = axes * lengths / np.sqrt(lengths**2 + clues.shape[1])
+    targets, leverage = gaps - gaps.mean(axis=0), np.square(axes).sum(axis=1, keepdims=True)
+    return (axes @ (axes.T @ targets) - leverage * targets) / (1 - leverage)
+
+
 def _marginal(column: np.ndarray) -> tuple[float, ...]:
     """A column's mean, deviation, low, high, origin and step."""
     values = column[~np.isnan(column)].astype(np.float64)
@@ -183,23 +231,24 @@ def _marginal(column: np.ndarray) -> tuple[float, ...]:
 
 
 def _factors(centred: np.ndarray, noise: np.ndarray, evidence: float) -> tuple[np.ndarray, np.ndarray]:
-    """Loadings and a better `noise`, by probabilistic PCA in units of the present one.
+    """Loadings and a better `noise`, by maximum likelihood given the present one.
 
     A factor too many makes draws easier to encode than real cells, so their number is set by the strict
-    Bayesian criterion, for `evidence` complete rows.
+    Bayesian criterion, for `evidence` complete rows. Each must stand out from the columns' own noise:
+    against a level common to all, every column that is noisier than the rest would pass for a factor.
     """
     centred = centred / np.sqrt(noise)
     count, width = centred.shape
     tall = count >= width
     scatter, vectors = np.linalg.eigh(centred.T @ centred if tall else centred @ centred.T)
     variances, vectors = np.maximum(scatter[::-1] / count, _LEAST_NOISE), vectors[:, ::-1]
-    ranks = np.arange(min(_MOST_FACTORS, width - 1, count // 2) + 1)
-    noises = np.maximum(np.cumsum(variances[::-1])[::-1][ranks] / (width - ranks), _LEAST_NOISE)
-    volumes = np.append(0, np.cumsum(np.log(variances)))[ranks] + (width - ranks) * np.log(noises)
-    rank = int(np.argmin(evidence * volumes + np.log(evidence + 2) * ranks * (width - (ranks - 1) / 2)))
+    ranks = np.arange(min(_MOST_FACTORS, width - 1, count // 2))
+    above = np.maximum(variances[ranks] - 1, 0)
+    gains = evidence * (above - np.log1p(above)) - np.log(evidence + 2) * (width - ranks)
+    rank = int(np.argmax(np.append(0, np.cumsum(gains))))
     kept = slice(max(1, rank))
     axes = vectors[:, kept] if tall else centred.T @ vectors[:, kept] / np.sqrt(count * variances[kept])
-    strengths = np.maximum(variances[kept] - noises[rank], 0) * (rank > 0)
+    strengths = np.maximum(variances[kept] - 1, 0) * (rank > 0)
     loadings = axes * np.sqrt(strengths)
     own = np.square(centred).mean(axis=0) - np.square(loadings).sum(axis=1)
     return loadings * np.sqrt(noise)[:, None], np.maximum(own * noise, _LEAST_NOISE)
