@@ -16,12 +16,13 @@ from aebound._util.blocks import row_blocks, sample_rows
 _ROUNDS = 30
 _FITTED_ROWS, _FITTED_CELLS = 4000, 2**21
 _MOST_FACTORS = 64
+_CHANCE = 3  # The best factor of pure noise lowers the deviance by about 2 for each loading.
 _LEAST_NOISE = 1e-10  # As a share of a column's variance.
 _PILE_UP = 0.05  # A column ends at its least or greatest value if this share of its cells sits there.
 _DISTINCT_DRAWS = 2**16
 _CELLS_PER_BLOCK = 2**21
 _STRATA = 10
-_PLAINLY = 3  # Standard errors.
+_PLAINLY = 2  # Standard errors.
 _HARMLESS_EXCESS = 0.1  # As a share of the error.
 _EXACT = 1e-4  # An error this small, as a share of the variance, decides no size.
 
@@ -64,10 +65,14 @@ class Filler:
         # The columns start out independent, so only measured cells can relate them.
         completed, centre = np.where(gaps, rng.standard_normal(gaps.shape), standard), np.zeros(width)
         measured = np.maximum(np.count_nonzero(~gaps, axis=0), 1)
-        for _ in range(_ROUNDS):
+        strict = np.log(evidence + 2) / max(evidence, 1)  # The Bayesian information criterion.
+        # The first draws dilute every factor, so at first it need only stand out from chance.
+        for price in np.where(
+            np.arange(_ROUNDS) < _ROUNDS // 2, min(_CHANCE / len(standard), strict), strict
+        ):
             centre = completed.mean(axis=0)
             noise = filler.noise.copy()
-            found, noise[varies] = _factors((completed - centre)[:, varies], noise[varies], evidence)
+            found, noise[varies] = _factors((completed - centre)[:, varies], noise[varies], price)
             loadings = np.zeros((width, found.shape[1]))
             loadings[varies] = found
             filler = replace(filler, loadings=loadings, noise=noise)
@@ -230,12 +235,12 @@ def _marginal(column: np.ndarray) -> tuple[float, ...]:
     return values.mean(), deviation, low, high, levels[0], step
 
 
-def _factors(centred: np.ndarray, noise: np.ndarray, evidence: float) -> tuple[np.ndarray, np.ndarray]:
+def _factors(centred: np.ndarray, noise: np.ndarray, price: float) -> tuple[np.ndarray, np.ndarray]:
     """Loadings and a better `noise`, by maximum likelihood given the present one.
 
-    A factor too many makes draws easier to encode than real cells, so their number is set by the strict
-    Bayesian criterion, for `evidence` complete rows. Each must stand out from the columns' own noise:
-    against a level common to all, every column that is noisier than the rest would pass for a factor.
+    A factor too many makes draws easier to encode than real cells, so each loading must lower a row's
+    deviance by `price`. That is judged against the columns' own noise: against a level common to all,
+    every column that is noisier than the rest would pass for a factor.
     """
     centred = centred / np.sqrt(noise)
     count, width = centred.shape
@@ -244,7 +249,7 @@ def _factors(centred: np.ndarray, noise: np.ndarray, evidence: float) -> tuple[n
     variances, vectors = np.maximum(scatter[::-1] / count, _LEAST_NOISE), vectors[:, ::-1]
     ranks = np.arange(min(_MOST_FACTORS, width - 1, count // 2))
     above = np.maximum(variances[ranks] - 1, 0)
-    gains = evidence * (above - np.log1p(above)) - np.log(evidence + 2) * (width - ranks)
+    gains = above - np.log1p(above) - price * (width - ranks)
     rank = int(np.argmax(np.append(0, np.cumsum(gains))))
     kept = slice(max(1, rank))
     axes = vectors[:, kept] if tall else centred.T @ vectors[:, kept] / np.sqrt(count * variances[kept])

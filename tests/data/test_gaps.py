@@ -88,3 +88,53 @@ def test_a_streamed_file_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "streaming_bytes", lambda: 100)
     with pytest.raises(InputError, match="cannot train on a streamed file"):
         read_data(tmp_path / "rows.npy", MASK, stream=True)
+
+
+def size_and_kept(errors):
+    size = int(np.argmax(errors < 0.05 * errors[0]))
+    return size, 1 - errors[size] / errors[0]
+
+
+@pytest.mark.parametrize(("count", "chance"), [(2000, 0.0), (2000, 0.8), (2000, 0.95), (400, 0.8)])
+def test_sparse_columns_do_not_come_to_predict_each_other(count, chance):
+    sparse = np.arange(40) < 8
+    noise = np.random.default_rng(2).normal(size=(count + 6000, 40))
+    rows = np.where(sparse, 2.8 * noise, factors(len(noise), 40, 8) + 0.2 * noise)
+    training, held_out = np.split(holed(rows, chance * sparse), [count])
+    assert Filler.fit(training).loadings.shape[1] == 8
+    pca = Pca.fit(training, masked=True)
+    size, kept = size_and_kept(pca.row_errors(held_out).mean(axis=1))
+    true_size, true_kept = size_and_kept(pca.row_errors(rows[count:]).mean(axis=1))
+    assert size == true_size == 15
+    assert kept == pytest.approx(true_kept, abs=0.006)
+
+
+@pytest.mark.parametrize(("shape", "chance"), [((2000, 24), 0.7), ((100, 200), 0.4)])
+def test_factors_are_found_through_many_gaps(shape, chance):
+    assert Filler.fit(holed(factors(*shape, rank=5, noise=0.3), chance)).loadings.shape[1] == 5
+
+
+def gaps_that_follow_a_column(noise_there, noise_elsewhere):
+    rows = factors(2000, 24, 5)
+    there = rows[:, :1] > np.quantile(rows[:, 0], 0.7)
+    noise = np.random.default_rng(2).normal(size=(2000, 12))
+    rows[:, 12:] = holed(rows[:, 12:] + noise * np.where(there, noise_there, noise_elsewhere), 0.9 * there)
+    return read_data(rows, MASK)
+
+
+def test_gaps_in_the_noisier_rows_are_refused():
+    with pytest.raises(InputError, match=r"The gaps in column (1[2-9]|2\d) are not random"):
+        prepare_rows(gaps_that_follow_a_column(2.0, 0.1), RowOptions())
+
+
+@pytest.mark.parametrize("noises", [(0.5, 0.5), (0.1, 2.0)])
+def test_gaps_that_hide_no_error_may_follow_a_column(noises):
+    assert prepare_rows(gaps_that_follow_a_column(*noises), RowOptions()).masked
+
+
+def test_random_gaps_in_heavy_tails_are_not_refused():
+    rng = np.random.default_rng(3)
+    for _ in range(20):
+        rows = factors(200) + rng.standard_t(2, size=(200, 1)) * rng.normal(size=(200, 12))
+        rows[rng.random(rows.shape) < rng.uniform(0, 0.8, 12)] = np.nan
+        assert Filler.fit(rows).understated(rows) is None
