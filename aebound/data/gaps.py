@@ -63,21 +63,22 @@ class Filler:
         # A covariance is seen only in the rows that have both its cells.
         evidence = len(standard) * (1 - gaps[:, varies].mean()) ** 2
         # The columns start out independent, so only measured cells can relate them.
-        completed, centre = np.where(gaps, rng.standard_normal(gaps.shape), standard), np.zeros(width)
+        draws, centre = _mirrored(rng, gaps.shape), np.zeros(width)
         measured = np.maximum(np.count_nonzero(~gaps, axis=0), 1)
         strict = np.log(evidence + 2) / max(evidence, 1)  # The Bayesian information criterion.
         # The first draws dilute every factor, so at first it need only stand out from chance.
         for price in np.where(
             np.arange(_ROUNDS) < _ROUNDS // 2, min(_CHANCE / len(standard), strict), strict
         ):
+            completed = np.where(gaps, draws, standard).reshape(-1, width)
             centre = completed.mean(axis=0)
             noise = filler.noise.copy()
             found, noise[varies] = _factors((completed - centre)[:, varies], noise[varies], price)
             loadings = np.zeros((width, found.shape[1]))
             loadings[varies] = found
             filler = replace(filler, loadings=loadings, noise=noise)
-            luck = rng.standard_normal((len(standard), width + loadings.shape[1]))
-            completed = np.where(gaps, centre + filler._given(standard - centre, luck), standard)
+            luck = _mirrored(rng, (len(standard), width + loadings.shape[1]))
+            draws = centre + np.array([filler._given(standard - centre, each) for each in luck])
         # As in a regression, new cells lie further from the fit than those that it was made from.
         fitted = filler.loadings.shape[1] + 1
         widened = filler.noise * (measured + fitted) / np.maximum(measured - fitted, fitted)
@@ -205,6 +206,15 @@ def complete_rows(rows: np.ndarray) -> np.ndarray:
     return complete if len(complete) >= 2 else np.zeros((2, rows.shape[1]), rows.dtype)
 
 
+def _mirrored(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
+    """Normal draws and their opposites, whose chance correlations with the measured cells cancel.
+
+    Between columns that are seldom measured together, those would add up from round to round.
+    """
+    luck = rng.standard_normal(shape)
+    return np.array([luck, -luck])
+
+
 def _sample(rows: np.ndarray) -> np.ndarray:
     most = min(_FITTED_ROWS, max(4 * _MOST_FACTORS, _FITTED_CELLS // rows.shape[1]))
     return rows[sample_rows(len(rows), most)]
@@ -247,7 +257,7 @@ def _factors(centred: np.ndarray, noise: np.ndarray, price: float) -> tuple[np.n
     tall = count >= width
     scatter, vectors = np.linalg.eigh(centred.T @ centred if tall else centred @ centred.T)
     variances, vectors = np.maximum(scatter[::-1] / count, _LEAST_NOISE), vectors[:, ::-1]
-    ranks = np.arange(min(_MOST_FACTORS, width - 1, count // 2))
+    ranks = np.arange(min(_MOST_FACTORS, width - 1, count // 4))  # Each row comes twice.
     above = np.maximum(variances[ranks] - 1, 0)
     gains = above - np.log1p(above) - price * (width - ranks)
     rank = int(np.argmax(np.append(0, np.cumsum(gains))))

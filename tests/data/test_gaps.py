@@ -138,3 +138,11 @@ def test_random_gaps_in_heavy_tails_are_not_refused():
         rows = factors(200) + rng.standard_t(2, size=(200, 1)) * rng.normal(size=(200, 12))
         rows[rng.random(rows.shape) < rng.uniform(0, 0.8, 12)] = np.nan
         assert Filler.fit(rows).understated(rows) is None
+
+
+def test_columns_that_are_never_measured_together_stay_unrelated():
+    rows = factors(300, 24, noise=0.15)
+    rows[:150, :12], rows[150:, 12:] = np.nan, np.nan
+    loadings = Filler.fit(rows).loadings
+    assert loadings.shape[1] == 6
+    assert np.abs(loadings[:12] @ loadings[12:].T).max() < 0.01
