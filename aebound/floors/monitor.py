@@ -264,8 +264,10 @@ def _noise(stated: Any, given: list[Any], rows: Iterable[np.ndarray | None], inp
         return stated
     for source, values in zip(given, rows, strict=True):
         if values is not None:
-            shape = tuple(np.shape(source)[1:])
-            return Noise.of(stated, source if isinstance(source, Dataset) else Dataset(values, shape))
+            if isinstance(source, Dataset):
+                return Noise.of(stated, source)
+            names = tuple(map(str, getattr(source, "columns", ()))) or None
+            return Noise.of(stated, Dataset(values, tuple(np.shape(source)[1:]), names))
     return Noise.unchecked(stated, input_dim)
 
 

@@ -48,14 +48,17 @@ class Noise:
     @classmethod
     def of(cls, stated: Any, data: Dataset) -> Noise:
         """The `stated` noise, in the units of `data`. It is an error if the rows refute it."""
-        if data.columns and set(data.columns) <= set(getattr(stated, "keys", tuple)()):
+        names = [name for name in getattr(stated, "keys", tuple)() if isinstance(name, str)]
+        if data.columns and names:
+            if absent := [name for name in data.columns if name not in names]:
+                raise InputError(f"{option('noise')} names its columns, but lacks {listing(absent)}.")
             stated = [stated[name] for name in data.columns]
         deviations = _deviations(stated, data.feature_shape)
         gapped = _columns_with_gaps(data) & (deviations > 0)
         deviations = np.where(gapped, 0.0, deviations)
         if gapped.any() and not deviations.any():
             raise InputError(
-                f"A missing cell holds no noise, and any noisy column may have one. Use "
+                f"A missing cell holds no noise, and every noisy column may have one. Use "
                 f"{read_option('missing', 'drop')}, or leave out {option('noise')}."
             )
         left_out = tuple(data.label(int(column)) for column in np.flatnonzero(gapped))

@@ -57,9 +57,10 @@ def _check_values(values: np.ndarray, deviation: float, risk: float, name: str) 
     if len(distinct) == 1:
         _refuse(f"{name} is constant", remedy)
     whole = float((distinct == np.round(distinct)).all())
-    if len(distinct) == len(values):
-        return whole / 2
     gaps = np.diff(distinct)
+    if len(distinct) == len(values):
+        # Values that never repeat may still lie on a grid, whose step is then at most their least gap.
+        return max(whole / 2, min(gaps.min(), _COARSE_STEP * deviation) / np.sqrt(11))
     if gaps.min() > _COARSE_STEP * deviation and len(values) - len(distinct) >= _FEWEST_REPEATS:
         _refuse(
             f"{name} moves in steps of {gaps.min():.3g}, too coarse for a noise of {deviation:.3g}", remedy

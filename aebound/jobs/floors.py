@@ -8,11 +8,9 @@ from typing import Any
 import numpy as np
 
 from aebound._util.arguments import require_count
-from aebound._util.blocks import row_blocks
 from aebound._util.spelling import option
 from aebound._util.wording import size_ranges
 from aebound.data import read_data
-from aebound.data.gaps import cell_weights, has_gaps
 from aebound.data.prepare import RowOptions
 from aebound.errors import InputError
 from aebound.floors.policy import lenient_target, ruling_out
@@ -20,7 +18,7 @@ from aebound.floors.proved import EntropyFloors
 from aebound.floors.results import NOISE_METHODS, Floor, FloorSet, LeastLipschitz
 from aebound.floors.scaled import scaled_floors
 from aebound.jobs.request import floor_target, sorted_sizes
-from aebound.jobs.rows import AS_GIVEN, rows_and_entropy, what_was_read
+from aebound.jobs.rows import AS_GIVEN, row_variances, rows_and_entropy, what_was_read
 from aebound.report.findings import FloorResult
 from aebound.report.reports import FloorReport
 
@@ -60,7 +58,7 @@ def find_floors(
         entropy=entropy,
         fixed_units=max_error is not None or lipschitz is not None,
     )
-    squares = _squares(prepared.own_rows)
+    squares = row_variances(prepared.own_rows)
     variance = float(squares.mean())
     sample, caveats = scaled_floors(
         prepared, use_test=test is None, entropy=entropy, noise=noise, assume=assume, seed=seed
@@ -148,14 +146,6 @@ def floors_for_entropy(
         sizes=tuple(results),
         notes=tuple(notes),
     )
-
-
-def _squares(rows: np.ndarray) -> np.ndarray:
-    """Each row's error when the mean is predicted."""
-    if has_gaps(rows):
-        return np.vecdot(cell_weights(rows), np.square(np.nan_to_num(rows - np.nanmean(rows, axis=0))))
-    mean = rows.mean(axis=0, dtype=np.float64)
-    return np.concatenate([np.square(rows[block] - mean).sum(axis=1) for block in row_blocks(rows)])
 
 
 def _sizes(latent_dims: Iterable[int] | None, input_dim: int) -> list[int]:

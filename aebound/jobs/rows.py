@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from aebound._util.blocks import row_blocks
 from aebound._util.spelling import read_option
 from aebound.data import Dataset
-from aebound.data.gaps import column_squares
+from aebound.data.gaps import cell_weights, column_squares, has_gaps
 from aebound.data.prepare import PreparedRows, RowOptions, prepare_rows
 from aebound.data.scale.choice import ScaleChoice
 from aebound.errors import InputError
@@ -50,6 +51,14 @@ def what_was_tested(rows: PreparedRows, residuals: np.ndarray | None) -> dict[st
     """Those fields of `TestedFindings` that the rows and a model's test `residuals` decide."""
     split = {"split": rows.split, "drifts": rows.drifts, "test_rows": len(rows.test)}
     return what_was_read(rows) | split | {"given_up": () if residuals is None else _given_up(rows, residuals)}
+
+
+def row_variances(rows: np.ndarray) -> np.ndarray:
+    """Each row's error when the mean is predicted."""
+    if has_gaps(rows):
+        return np.vecdot(cell_weights(rows), np.square(np.nan_to_num(rows - np.nanmean(rows, axis=0))))
+    mean = rows.mean(axis=0, dtype=np.float64)
+    return np.concatenate([np.square(rows[block] - mean).sum(axis=1) for block in row_blocks(rows)])
 
 
 def top_columns(prepared: PreparedRows, residuals: np.ndarray) -> tuple[ColumnShare, ...]:

@@ -12,12 +12,12 @@ def size_sentence(found: SizeFindings) -> str:
     if signal is None or (found.latent_dim is not None and found.latent_dim <= signal):
         return sentence
     if signal == 0:
-        return f"{sentence} The signal size is 0: every unit only copies what no other column shares."
+        return f"{sentence} The signal size is 0: no size predicted a column from the others."
     if found.latent_dim is None:
         instead = f" The signal size is {signal}: {option('keep', 'signal')} asks for that instead."
         return sentence + instead * (signal <= found.sizes[-1].latent_dim)
     return (
-        f"{sentence} That is above the signal size, {signal}: the other units only copy what no other "
+        f"{sentence} That is above the signal size, {signal}: the other units add little but what no other "
         "column shares, such as noise."
     )
 
@@ -28,13 +28,13 @@ def _for_signal(found: SizeFindings) -> str:
     if found.latent_dim == 0:
         return (
             "The signal size is 0, so there is no model: no column could be predicted from the others. "
-            "They are noise, or independent measurements."
+            "They are noise or independent measurements, or the rows are too few to show more."
         )
     low, high = found.latent_dim_range
     span = f" (plausibly {low} to {high})" * (low < high)
     return (
-        f"The signal size is {found.latent_dim}{span}: more units only copy what no other column shares, "
-        f"such as noise. Its model {outcome(found)}."
+        f"The signal size is {found.latent_dim}{span}: more units add little but what no other column "
+        f"shares, such as noise. Its model {outcome(found)}."
     )
 
 

@@ -197,8 +197,9 @@ def _signal(report: SizeFindings) -> View:
         yield f"Signal size: cannot tell, as {report.signal_reason}."
     else:
         yield (
-            f"Signal size: {report.signal_dim}. No other column shares {report.unshared_variance:.0%} of the "
-            "variance: that is noise in a spectrum, but can be a real measurement in a table."
+            f"Signal size: {report.signal_dim}. {report.unshared_variance:.0%} of the variance could not be "
+            "predicted from other columns. That is noise in a spectrum, "
+            "but can be a real measurement in a table."
         )
     if report.intrinsic_dim not in (None, report.signal_dim):
         yield f"Intrinsic dimension: {report.intrinsic_dim}, the factors that vary between neighbouring rows."

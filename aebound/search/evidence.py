@@ -135,8 +135,9 @@ def why_none(
         return f"The target is below the rounding error of 32-bit numbers. {best}"
     if signal.unshared is not None and signal.unshared * baseline > max_error:
         return (
-            f"No other column shares {signal.unshared:.0%} of the variance, so a code would have to copy it "
-            f"column by column, which {count:,} training rows cannot teach for {features:,} columns. {best}"
+            f"{signal.unshared:.0%} of the variance could not be predicted from other columns. A code has to "
+            f"copy that column by column, and {count:,} training rows do not teach it for {features:,} "
+            f"columns. {best}"
         )
     if not folds.pca_is_whole:
         return f"For data this large, sizes above {folds.pca.rank:,} are not tried. {best}"

@@ -16,7 +16,7 @@ from aebound.floors.results import Floor
 from aebound.floors.sample_floors import SampleFloors
 from aebound.floors.scaled import scaled_floors
 from aebound.jobs.request import SIGNAL, Target, check_signal_request, sorted_sizes
-from aebound.jobs.rows import rows_and_entropy, top_columns, what_was_tested
+from aebound.jobs.rows import row_variances, rows_and_entropy, top_columns, what_was_tested
 from aebound.report.findings import HiddenShare
 from aebound.report.reports import SizeReport
 from aebound.search.curve import Curve
@@ -114,7 +114,7 @@ def find_latent_size(
     removed = {}
     if lipschitz is not None:
         show("Ruling out sizes by their floors", 0.0)
-        removed = _ruled_out(sizes, floors, curve, lipschitz)
+        removed = _ruled_out(sizes, floors, lipschitz, _lenient(target, curve))
     while True:
         left = [size for size in sizes if size not in removed]
         descend(curve, ladder, left, listed=bool(listed), answer_only=answer_only and not target.is_signal)
@@ -145,6 +145,12 @@ def find_latent_size(
     met = None
     if errors is not None and answer.latent_dim and test_target is not None:
         met = bool(errors.mean() <= test_target)
+    forbidden = None
+    if floors.noise is not None and test_target is not None and "proved" not in withdrawn:
+        forbidden = floors.noise.forbids(max(_lenient(target, curve), test_target))
+        # Where the floor is tight, lucky rows may pass a size just under it.
+        passing = (size for size, each in models.items() if each.errors.mean() <= test_target)
+        forbidden = min([forbidden, *(size - 1 for size in (curve.answer, *passing) if size)])
     residuals = None
     if model and best and not folds.pca_is_exact(best):
         residuals = prepared.test - model.decode(model.encode(prepared.test))
@@ -161,7 +167,7 @@ def find_latent_size(
         enforced_lipschitz=lipschitz,
         listed=listed is not None,
         **answer._asdict(),
-        noise_forbids=None if target.is_signal or "proved" in withdrawn else _noise_forbids(floors, curve),
+        noise_forbids=forbidden,
         pca_test_latent_dim=None if test_target is None else first_size_within(pca_errors, test_target),
         intrinsic_dim=dimension.dim,
         intrinsic_dim_at_least=at_least,
@@ -194,17 +200,15 @@ def _why_no_signal(
     return "some sizes were left out" if partial_list or (answer_only and not target.is_signal) else None
 
 
-def _noise_forbids(floors: SampleFloors, curve: Curve) -> int | None:
-    if floors.noise is None:
-        return None
-    most = floors.noise.forbids(lenient_target(curve.allowance, curve.folds.units))
-    # Where the floor is tight, lucky rows may pass a size just under it.
-    return min(most, curve.answer - 1) if curve.answer else most
+def _lenient(target: Target, curve: Curve) -> float:
+    """A few rare rows can hold much of the variance, and the validation rows alone may miss them."""
+    prepared = curve.folds.prepared
+    on_all = lenient_target(target.allowance(row_variances(prepared.rows)), prepared.units)
+    return max(on_all, lenient_target(curve.allowance, curve.folds.units))
 
 
 def _ruled_out(
-    sizes: Sequence[int], floors: SampleFloors, curve: Curve, lipschitz: float
+    sizes: Sequence[int], floors: SampleFloors, lipschitz: float, target: float
 ) -> dict[int, Floor]:
-    lenient = lenient_target(curve.allowance, curve.folds.units)
-    ruling = (ruling_out(each, lenient) for each in floors.floors(sizes, lipschitz))
+    ruling = (ruling_out(each, target) for each in floors.floors(sizes, lipschitz))
     return {floor.latent_dim: floor for floor in ruling if floor}

@@ -12,7 +12,7 @@ ROWS = (RNG.normal(size=(400, 3)) @ RNG.normal(size=(3, 20)) + 0.3 * RNG.normal(
 RUNGS = (1, 2, 3, 4, 6, 8, 11, 16, 23, 32, 45, 64)
 
 
-def test_pcas_hidden_cells_are_those_of_least_squares_on_the_cells_that_are_left():
+def test_pcas_hidden_cells_come_from_the_most_probable_code():
     pca, rows = Pca.fit(ROWS[:300]), ROWS[300:304].copy()
     rows[1, [2, 7]] = np.nan
     cells = HiddenCells(rows, pca, 40)
@@ -20,12 +20,13 @@ def test_pcas_hidden_cells_are_those_of_least_squares_on_the_cells_that_are_left
     for size, errors in enumerate(cells.pca_errors(5)):
         basis, expected = pca.basis[:, :size], []
         for row, hidden, scored in zip(cells._rows - pca.mean, cells._hidden, cells._scored, strict=True):
-            code = np.linalg.lstsq(basis[~hidden], row[~hidden])[0]
+            seen, ridge = basis[~hidden], np.diag(cells._noise() / pca.variances[:size])
+            code = np.linalg.solve(seen.T @ seen + ridge, seen.T @ row[~hidden])
             expected.append(np.square(row - basis @ code)[scored].sum())
         assert errors == pytest.approx(np.reshape(expected, (4, 10)).sum(axis=1), rel=1e-6)
 
 
-def test_refilling_brings_a_linear_network_to_least_squares():
+def test_refilling_brings_a_linear_network_to_pcas_error():
     pca = Pca.fit(ROWS[:300])
     model = initial_model(plan_architecture("pca", 300, (20,), 3), ROWS[:300], seed=0, pca=pca)
     cells = HiddenCells(ROWS[300:], pca, 1000)
@@ -63,4 +64,4 @@ def test_noise_has_size_0_and_a_curve_with_no_bottom_has_none():
     assert read(curve([]), curve([])).dim == 0
     endless = read(curve([0.01] * 64), curve([0.012] * 64))
     assert endless.dim is None and "at size 64" in endless.reason and len(endless.curve) > 10
-    assert "too few" in read(curve([0.5]), rows=10).reason
+    assert "20 validation rows" in read(curve([0.5]), rows=10).reason

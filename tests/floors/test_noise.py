@@ -195,3 +195,26 @@ def test_the_monitor_needs_no_box_for_the_bits_floor(rows):
 
 def test_a_noise_of_zero_gives_a_floor_of_zero():
     assert Noise.unchecked(0, 5).floor(1, 1.0).value == 0
+
+
+def test_rounding_that_leaves_no_repeats_gives_no_false_floor():
+    # A float32 factor and 100 small offsets fit in 14 units, with no error.
+    rng = np.random.default_rng(0)
+    signal = rng.uniform(0, 3e4, (200, 1)) * rng.uniform(0.5, 1, 100) * rng.choice([-1, 1], 100)
+    rows = np.round(signal + rng.normal(0, 0.01, signal.shape), 2)
+    assert SampleFloors(rows, noise=0.01).floors(14, math.inf)[0].proved.value == 0
+
+
+def test_a_named_noise_that_lacks_a_column_is_refused():
+    table = pd.DataFrame(noisy()).add_prefix("x")
+    with pytest.raises(InputError, match="lacks 'x0'"):
+        SampleFloors(table, noise=pd.Series(1.0, ["y", *table.columns[1:]]))
+
+
+def test_rare_rows_that_validation_misses_do_not_make_the_noise_forbid_a_size():
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        rows = rng.normal(size=(3000, 200))
+        rows[rng.choice(3000, 12, replace=False)] += 60 * rng.choice([-1, 1], 200)
+        options = {"noise": 1, "scale": "none", "network": "pca", "keep_outliers": True}
+        assert not find_latent_size(rows, 0.9, latent_dims=[2], **options).noise_forbids

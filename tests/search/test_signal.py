@@ -33,6 +33,12 @@ def test_every_target_gets_the_same_signal_size_and_says_if_it_is_above():
     assert "signal size: 5" in labels and any("hidden cells" in label for label in labels)
 
 
+def test_a_loud_column_or_a_pair_of_copies_hides_no_signal():
+    loud, pair = LINEAR.copy(), NOISE[:, :20].copy()
+    loud[:, 7], pair[:, 10] = 10 * NOISE[::-1, 0], pair[:, 8]
+    assert by_pca(loud, scale="shared").signal_dim == 6 and by_pca(pair).signal_dim == 1
+
+
 def test_missing_cells_are_not_scored():
     gaps = np.where(RNG.random(LINEAR.shape) < 0.2, np.nan, LINEAR)
     assert by_pca(read_data(gaps, ReadOptions(missing="mask"))).signal_dim == 5
@@ -51,7 +57,7 @@ def test_pure_noise_gives_0_and_no_model(tmp_path, capsys):
 def test_a_target_that_noise_puts_out_of_reach_points_to_the_signal_size():
     wide = RNG.normal(size=(100, 2)) @ RNG.normal(size=(2, 300)) + 2 * RNG.normal(size=(100, 300))
     found = by_pca(wide, 0.95)
-    assert found.latent_dim is None and "No other column shares 6" in found.reason
+    assert found.latent_dim is None and found.reason.startswith("6")
     assert found.sentence.endswith("The signal size is 2: keep='signal' asks for that instead.")
 
 

@@ -98,9 +98,8 @@ def plot_sizes(report: SizeFindings) -> Figure:
 
 
 def _draw_signal(axes: Axes, report: SizeFindings) -> None:
-    """Points below 0 are left out, as a size that copies its input can be far worse than the mean."""
     points = [(each.latent_dim, each.predicted) for each in report.signal_curve if each.latent_dim]
-    if points := [(size, share) for size, share in points if share > -0.05]:
+    if points:
         label = "hidden cells predicted (validation rows)"
         axes.plot(*zip(*points, strict=True), "s-", color=GREEN, linewidth=1.2, markersize=3, label=label)
     if report.signal_dim:
