@@ -86,7 +86,7 @@ def signal_size(
                     low, dim, high = _between_sizes({0: 1.0, **trained}, size)
                 break
 
-    sizes = {0, by_pca, *(trained or range(top + 1))}
+    sizes = {0, by_pca if dim == by_pca else 0, *(trained or range(top + 1))}
     curve = tuple(
         (size, float(min(shown[min(size, top)], trained.get(size, math.inf)))) for size in sorted(sizes)
     )
