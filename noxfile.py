@@ -36,7 +36,7 @@ def tests(session):
         "JAX_COMPILATION_CACHE_DIR": str(Path(session.create_tmp()).resolve()),
         "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0.05",
     }
-    session.run("pytest", "-q", *workers, *session.posargs, env=cache)
+    session.run("pytest", "-q", "--durations", "10", *workers, *session.posargs, env=cache)
 
 
 @nox.session(python=PYTHON, default=False)

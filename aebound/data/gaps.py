@@ -224,7 +224,8 @@ def _predicted_gaps(standard: np.ndarray) -> np.ndarray:
     """A score for each cell's chance of a gap, by a ridge regression that leaves out the cell's row."""
     gaps = np.isnan(standard)
     # Where a column has gaps of its own, its magnitudes would give them away.
-    clues = np.hstack([np.nan_to_num(standard), np.abs(standard[:, ~gaps.any(axis=0)])])
+    whole: np.ndarray = standard[:, ~gaps.any(axis=0)]
+    clues = np.hstack([np.nan_to_num(standard), np.abs(whole)])
     axes, lengths, _ = np.linalg.svd(clues - clues.mean(axis=0), full_matrices=False)
     axes = axes * lengths / np.sqrt(lengths**2 + clues.shape[1])
     targets, leverage = gaps - gaps.mean(axis=0), np.square(axes).sum(axis=1, keepdims=True)

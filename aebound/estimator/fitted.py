@@ -111,4 +111,6 @@ def _distance_scale(model: Model, rows: np.ndarray) -> float | None:
         return None
     distances, nearest = nearest_neighbours(codes, 1)
     decoded = model.decode(codes)
-    return float(np.linalg.norm(decoded - decoded[nearest[:, 0]], axis=1).sum() / distances.sum())
+    steps: np.ndarray = decoded - decoded[nearest[:, 0]]
+    lengths: np.ndarray = np.linalg.norm(steps, axis=1)
+    return float(lengths.sum()) / float(distances.sum())

@@ -117,7 +117,9 @@ class Noise:
     @cached_property
     def _tradeoff(self) -> Tradeoff:
         """`bounds.noise_floor` and `bounds.bits_floor` on a grid of levels, which needs no compiling."""
-        return gaussian_tradeoff(np.sort(np.square(self.deviations[self.deviations > 0]))[::-1])
+        noisy: np.ndarray = self.deviations[self.deviations > 0]
+        variances: np.ndarray = np.sort(noisy**2)
+        return gaussian_tradeoff(variances[::-1])
 
     def _at_lipschitz(self, sizes: np.ndarray, constants: np.ndarray) -> np.ndarray:
         return self._less_rounding(self._tradeoff.floors(sizes, constants))
