@@ -1,6 +1,7 @@
 """`nox` runs the linter, the type checker and the tests, each in an environment that it sets up.
 
 `nox -s torch` runs the tests that need PyTorch, which the others skip.
+`nox -s slow` runs the long experiments.
 """
 
 from pathlib import Path
@@ -22,7 +23,8 @@ def lint(session):
 
 @nox.session
 def types(session):
-    session.install("-e", ".", "mypy")
+    # The oldest NumPy that is allowed. The stubs of 2.6 make mypy several times as slow.
+    session.install("-e", ".", "mypy", "numpy<2.6")
     session.run("mypy", "--num-workers", "auto")
 
 
@@ -36,7 +38,13 @@ def tests(session):
         "JAX_COMPILATION_CACHE_DIR": str(Path(session.create_tmp()).resolve()),
         "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0.05",
     }
-    session.run("pytest", "-q", "--durations", "10", *workers, *session.posargs, env=cache)
+    session.run("pytest", "-q", "-m", "not slow", *workers, *session.posargs, env=cache)
+
+
+@nox.session(python=PYTHON, default=False)
+def slow(session):
+    session.install("-e", ".[test]")
+    session.run("pytest", "-q", "-m", "slow", *session.posargs)
 
 
 @nox.session(python=PYTHON, default=False)

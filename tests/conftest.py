@@ -15,20 +15,26 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-# These take only a few steps with each network, so optimising its code would be most of their time.
-MOSTLY_COMPILING = (
-    "tests/cli/",
-    "tests/estimator/",
-    "tests/jobs/",
-    "tests/report/",
-    "tests/test_sweeps.py",
-    "tests/docs/test_examples.py::test_the_examples_work[docs/",
+# They train at length for the research pages.
+SLOW = (
     "tests/experiments/test_geometry.py::test_quick",
+    "tests/experiments/test_geometry.py::test_a_full_run",
+    "tests/experiments/test_ordered.py::test_quick",
+    "tests/docs/test_examples.py::test_the_examples_work[docs/research/embeddings",
+    "tests/docs/test_examples.py::test_the_examples_work[docs/research/ordered",
 )
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.nodeid.startswith(SLOW):
+            item.add_marker("slow")
+
+
 def pytest_runtest_protocol(item):
-    jax.config.update("jax_disable_most_optimizations", item.nodeid.startswith(MOSTLY_COMPILING))
+    # scikit-learn's checks take a few steps with twenty shapes, so compiling is most of their time.
+    jax.config.update("jax_disable_most_optimizations", "test_scikit_learns_checks[" in item.nodeid)
 
 
 @pytest.fixture(scope="session")
