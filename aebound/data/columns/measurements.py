@@ -166,8 +166,7 @@ def _is_curve(table: Table, series: list[int]) -> bool:
     rows -= rows.mean(axis=0)
     rows /= np.linalg.norm(rows, axis=0).clip(min=np.finfo(np.float64).tiny)
     near, far = (
-        np.median(1 - np.abs(np.vecdot(rows[:, lag:].T, rows[:, :-lag].T)))
-        for lag in (1, len(series) // 3)
+        np.median(1 - np.abs(np.vecdot(rows[:, lag:].T, rows[:, :-lag].T))) for lag in (1, len(series) // 3)
     )
     return bool(near < far / 4)
 
