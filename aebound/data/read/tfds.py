@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from aebound._util.extras import from_extra
 from aebound._util.wording import first_line, listing
 from aebound.data import limits
 from aebound.data.read.npz import choose_key
@@ -26,10 +27,7 @@ def read_tfds(spec: str, key: str | None) -> Table:
     if parts is None:
         raise InputError("Write tfds:NAME, tfds:NAME/CONFIG or tfds:NAME:SPLIT.")
     folder = _prepared_folder(parts["name"], parts["version"])
-    try:
-        import tensorflow_datasets as tfds  # noqa: PLC0415
-    except ImportError as error:
-        raise InputError("This needs tensorflow-datasets: install aebound with its tfds extra.") from error
+    tfds = from_extra("tensorflow_datasets", "tfds")
 
     # Unlike a builder found by name, one made from a folder has no way to fetch anything.
     builder = tfds.builder_from_directory(folder)
