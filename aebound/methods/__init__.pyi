@@ -4,6 +4,9 @@ from . import supervised as supervised
 from ._catalogue import available_methods as available_methods
 from ._catalogue import make_method as make_method
 from ._catalogue import method_names as method_names
+from ._given import as_method as as_method
+from ._given import is_built_in as is_built_in
+from ._given import method_record as method_record
 from .base import Batch as Batch
 from .base import Method as Method
 from .base import Net as Net

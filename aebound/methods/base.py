@@ -79,7 +79,8 @@ class Prepared:
 class Method:
     """Subclass as a frozen dataclass, and override what differs. Fields are its options.
 
-    `name` is that of the subclass's file, with hyphens for underscores.
+    `name` is that of the subclass's file, with hyphens for underscores. One that is passed as an instance
+    needs none.
     """
 
     name: ClassVar[str]

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 NETWORKS = ("dense", "conv", "sigmoid", "pca")
+# What reports and saved models call a user's own network.
+CUSTOM = "custom"
 
 
 @dataclass(frozen=True)
 class Architecture:
     """
     Attributes:
-        network: One of `NETWORKS`.
+        network: One of `NETWORKS`, or `CUSTOM`.
         feature_shape: The shape of one row; `conv` needs (height, width) or (height, width, channels).
         encoder, decoder: Hidden dense widths, in the order that data passes through them.
         channels: For `conv`, the channels after each halving of the image. The decoder mirrors them.

@@ -15,6 +15,7 @@ from aebound._util.blocks import sample_rows
 from aebound.data.gaps import Filler, cell_weights, has_gaps
 from aebound.errors import InputError
 from aebound.models.architecture import Architecture
+from aebound.models.custom.network import CustomArchitecture, CustomNetwork
 from aebound.models.layers import keep_first
 from aebound.models.lipschitz import proved_bound
 from aebound.models.networks import Network, build_network
@@ -41,6 +42,8 @@ class Model:
 
     @property
     def network(self) -> Network:
+        if isinstance(self.architecture, CustomArchitecture):
+            return CustomNetwork(self.architecture, parent=None)
         return build_network(self.architecture)
 
     @property
@@ -54,16 +57,23 @@ class Model:
 
     def encode(self, rows: np.ndarray) -> np.ndarray:
         rows = rows if self.filler is None else self.filler.expected(rows)
-        return self._codes(rows) / np.where(self.sides > 0, self.sides, 1) + 0.5
+        return self.centred_codes(rows) / np.where(self.sides > 0, self.sides, 1) + 0.5
 
     def decode(self, codes: np.ndarray) -> np.ndarray:
         """Codes are clipped to the box. Those of fewer units are filled up with its centre."""
         width = codes.shape[1]
         if width > self.latent_dim:
             raise InputError(f"The codes have {width} units, but the model has only {self.latent_dim}.")
-        centred = np.zeros((len(codes), self._on_device()[0].architecture.latent_dim), np.float32)
-        centred[:, :width] = (np.clip(codes, 0, 1) - 0.5) * self.sides[:width]
-        return self._in_blocks(_decode, centred)
+        return self.decode_centred((np.clip(codes, 0, 1) - 0.5) * self.sides[:width])
+
+    def centred_codes(self, rows: np.ndarray) -> np.ndarray:
+        """The codes of complete rows as the network has them: about 0, and in its own units."""
+        return self._in_blocks(_encode, rows)[:, : self.latent_dim]
+
+    def decode_centred(self, codes: np.ndarray) -> np.ndarray:
+        filled = np.zeros((len(codes), self._on_device()[0].architecture.latent_dim), np.float32)
+        filled[:, : codes.shape[1]] = codes
+        return self._in_blocks(_decode, filled)
 
     def row_errors(self, rows: np.ndarray, width: int | None = None) -> np.ndarray:
         """Each row's squared error, summed over features."""
@@ -94,7 +104,9 @@ class Model:
         return rows if self.filler is None else self.filler.drawn(rows, seed)
 
     def lipschitz(self, width: int | None = None) -> float:
-        """A proved bound on the Lipschitz constant of `decode` on the unit box."""
+        """A proved bound on the Lipschitz constant of `decode` on the unit box; infinite for a user's."""
+        if isinstance(self.architecture, CustomArchitecture):
+            return math.inf
         exact = jax.tree.map(partial(np.asarray, dtype=np.float64), self.variables)
         paths = [
             path._replace(kernels=[path.kernels[0][:width], *path.kernels[1:]])
@@ -109,7 +121,7 @@ class Model:
         """
         if not self.network.box_is_free:
             return self
-        reach = _reach(self._codes(self.drawn(rows))).max() or math.inf
+        reach = _reach(self.centred_codes(self.drawn(rows))).max() or math.inf
         if self.network.linear:
             # Plain PCA clips nothing. It is not offered for its K.
             reach *= 2
@@ -170,9 +182,6 @@ class Model:
 
     def _with_sides(self, sides: np.ndarray) -> Model:
         return replace(self, variables=self.network.with_sides(self.variables, sides))
-
-    def _codes(self, rows: np.ndarray) -> np.ndarray:
-        return self._in_blocks(_encode, rows)[:, : self.latent_dim]
 
     def _gain(self) -> float:
         return float(_gain(*self._on_device())) if self.architecture.constrained else 1.0

@@ -7,11 +7,15 @@ from pathlib import Path
 
 import numpy as np
 
+from aebound.errors import InputError
+from aebound.methods import Method, Prepared, as_method
 from aebound.methods.vanilla import Vanilla
 from aebound.models import Model
+from aebound.models.custom.network import CustomArchitecture
+from aebound.models.custom.weights import differ_only_in_units, inherited
 from aebound.search.folds import Folds, Point
 from aebound.training import Hook, Schedule, Trained, train_together
-from aebound.training.fit import FitOptions, Trainer
+from aebound.training.fit import FitOptions, Trainer, require_gaps_skipped
 from aebound.training.plan import Above, ladder_top, largest_with_shared_layers, plan_rung, rungs
 
 Progress = Callable[[str, float], None]
@@ -22,6 +26,13 @@ class Ladder:
 
     Every rung trains one network for each fold. Under cross-validation the last trains on all their rows.
     `watch` is called with each size and its networks, once they are trained.
+
+    A user's network is never masked: each size is built by their function, and only starts from the weights
+    of the rung above.
+
+    Attributes:
+        with_pca: Whether plain PCA is a fair model for a size. It has no limit, and no network or loss of
+            the user's.
     """
 
     def __init__(
@@ -31,23 +42,38 @@ class Ladder:
         progress: Progress,
         checkpoints: Path | None,
         watch: Callable[[int, list[Model]], None] | None = None,
+        method: str | Method = "vanilla",
     ) -> None:
         self._watch = watch
         self.folds, self.options, self.progress, self.checkpoints = folds, options, progress, checkpoints
         prepared = folds.prepared
-        # Under a limit on K, units beyond the data's rank still widen the decoder's reach.
-        self.widest = prepared.rows.shape[1] if options.lipschitz else folds.pca.rank
-        self.notes: list[str] = []
+        self.method = as_method(method)
+        if prepared.masked:
+            require_gaps_skipped(self.method, prepared.rows)
+        self.with_pca = options.lipschitz is None and not options.custom and type(self.method) is Vanilla
+        columns, rank = prepared.rows.shape[1], folds.pca.rank
+        # Units beyond the data's rank widen a limited decoder's reach, and a user's network may waste some.
+        self.widest = columns if options.enforced_lipschitz else rank
+        if options.custom:
+            self.widest = min(columns, max(rank, ladder_top(1)))
         data, members = prepared.data, [training for training, _ in prepared.folds]
         self._trainer = Trainer(
-            options, Vanilla(), prepared.rows, data.feature_shape, data.row_count, prepared.windows, members
+            options, self.method, prepared.rows, data.feature_shape, data.row_count, prepared.windows, members
         )
         # Only the sizes up to this one take their weights from a rung, or hand them on.
-        self._largest_shared = min(self.widest, largest_with_shared_layers(options.network, data.row_count))
+        self._largest_shared = self.widest
+        if isinstance(options.network, str):
+            self._largest_shared = min(
+                self.widest, largest_with_shared_layers(options.network, data.row_count)
+            )
         self._points: dict[int, Point] = {}
         # In the free box and with their closed units, as training goes on from them.
         self._models: dict[int, list[Model]] = {}
         self._label, self._done, self._expected = "Training", 0, 1
+
+    @property
+    def notes(self) -> list[str]:
+        return list(dict.fromkeys(self._trainer.notes))
 
     def at(self, size: int) -> Point | None:
         """None where no network could improve on PCA."""
@@ -60,7 +86,7 @@ class Ladder:
         ahead = {rung for size in sizes for rung in self._path(size)} - self._points.keys()
         self._label = f"Training sizes up to {max(sizes)}"
         self._done = 0
-        self._expected = sum(self._schedule(size).steps for size in [*ahead, max(ahead, default=1)])
+        self._expected = sum(self._schedule(size).steps for size in [*ahead, max(ahead or sizes)])
 
     def release(self, *, but_below: Iterable[int]) -> None:
         """Free the folds' networks, except those that the next sizes below these would start from."""
@@ -70,27 +96,43 @@ class Ladder:
     def _trained(self, size: int) -> list[Model]:
         if size in self._models:
             return self._models[size]
-        if path := self._path(size)[:-1]:
-            models, point = [_cut(model, size) for model in self._trained(path[-1])], self._points[path[-1]]
+        path = self._path(size)[:-1]
+        above, fits = self._trained(path[-1]) if path else [], list(self.folds.fits())
+        inputs = [self._trainer.prepared(size, pca, fold) for fold, (_, pca) in enumerate(fits)]
+        self._trainer.notes += inputs[-1].notes
+        if path:
+            models = [self._cut(model, size, rows) for model, (rows, _) in zip(above, fits, strict=True)]
+            point = self._points[path[-1]]
         else:
-            models = [self._trainer.untrained(size, rows, pca) for rows, pca in self.folds.fits()]
+            radii = [each.code_radius for each in inputs]
+            models = [
+                self._trainer.untrained(size, *fit, radius) for fit, radius in zip(fits, radii, strict=True)
+            ]
             point = Point(size, self.folds.pca_errors(size))
         steps = 0
         # A rung is run again if its own result shows that it was far too short.
         while (schedule := self._schedule(size, self._shown_by(point, size))).steps > 2 * steps:
-            models = self._run(models, size, schedule, 0 if steps else self._schedule(size).steps)
-            point, steps = self.folds.measured(size, models), schedule.steps
+            models = self._run(models, inputs, size, schedule, 0 if steps else self._schedule(size).steps)
+            point, steps = self.folds.measured(size, models, self.method.geometric), schedule.steps
         self._models[size], self._points[size] = models, point
         if self._watch:
             self._watch(size, models)
         return models
 
-    def _run(self, starts: list[Model], size: int, schedule: Schedule, expected: int) -> list[Model]:
+    def _run(
+        self, starts: list[Model], inputs: list[Prepared], size: int, schedule: Schedule, expected: int
+    ) -> list[Model]:
         seed = int(np.random.SeedSequence([self.options.seed, size]).generate_state(1)[0])
 
         def fit(fold: int, hook: Hook) -> Trained:
             return self._trainer.fit(
-                starts[fold], schedule, source=fold, seed=seed, hooks=[hook], checkpoints=self.checkpoints
+                starts[fold],
+                schedule,
+                source=fold,
+                seed=seed,
+                prepared=inputs[fold],
+                hooks=[hook],
+                checkpoints=self.checkpoints,
             )
 
         def show(share: float) -> None:
@@ -99,19 +141,45 @@ class Ladder:
         runs = [partial(fit, fold) for fold in range(len(starts))]
         fitted = train_together(runs, starts[0].architecture, show)
         self._done += expected
-        self.notes = list(dict.fromkeys([*self.notes, *(note for each in fitted for note in each.notes)]))
+        self._trainer.notes += [note for each in fitted for note in each.notes]
         return [each.model for each in fitted]
 
     def _path(self, size: int) -> list[int]:
         """The sizes that one network is trained at, in turn, to end at `size`."""
         path = [*(rung for rung in rungs(size, self.widest) if size < rung <= self._largest_shared), size]
-        if self.options.lipschitz is not None:
-            return path
-        return [rung for rung in path if self.options.network != "pca" and not self.folds.pca_is_exact(rung)]
+        if self.options.custom:
+            first = len(path) - 1
+            while first and self._inherits(path[first], path[first - 1]):
+                first -= 1
+            return path[first:]
+        if self.options.network == "pca" and self.options.lipschitz is None:
+            return []
+        return [rung for rung in path if not (self.with_pca and self.folds.pca_is_exact(rung))]
+
+    def _inherits(self, size: int, above: int) -> bool:
+        """A user's network whose hidden layers follow the size is trained from the start, at full length."""
+        smaller = self._trainer.architecture(size)
+        try:
+            larger = self._trainer.architecture(above)
+        except InputError:
+            # Their function need only make the sizes that they listed.
+            return False
+        assert isinstance(smaller, CustomArchitecture) and isinstance(larger, CustomArchitecture)
+        return differ_only_in_units(larger, smaller)
+
+    def _cut(self, model: Model, size: int, rows: np.ndarray) -> Model:
+        if isinstance(shape := self._trainer.architecture(size), CustomArchitecture):
+            return inherited(model, shape, rows)
+        if not self.method.any_width:
+            return model.narrowed(size)
+        # Closed units cost as much as open ones, but each new width compiles. So a ladder has two widths.
+        narrow = ladder_top(size) // 4
+        return (model.first_units(narrow) if size <= narrow < model.latent_dim else model).closed(size)
 
     def _schedule(self, size: int, above: Above | None = None) -> Schedule:
         trainer = self._trainer
-        if size > min(self._largest_shared, trainer.fewest_rows):
+        from_random = self.options.custom and len(self._path(size)) == 1
+        if from_random or size > min(self._largest_shared, trainer.fewest_rows):
             return trainer.schedules(size)[-1]
         # A size between rungs is trained to settle the answer, and there are few, so it may take longer.
         budget = 1 if size in rungs(size, self.widest) else 2
@@ -128,9 +196,3 @@ class Ladder:
         residual = above.error / max(1, pca.rank - size) / (pca.variances[:components].sum() / components)
         gain = self.folds.pca_errors(above.size).mean() / above.error
         return Above(float(above.error / variance), math.sqrt(residual), float(gain))
-
-
-def _cut(model: Model, size: int) -> Model:
-    """Closed units cost as much as open ones, but each new width compiles. So a ladder has two widths."""
-    narrow = ladder_top(size) // 4
-    return (model.first_units(narrow) if size <= narrow < model.latent_dim else model).closed(size)

@@ -3,25 +3,30 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from numbers import Integral
 from pathlib import Path
 from typing import Any
 
+import flax.linen as nn
 import numpy as np
 
 from aebound._util.arguments import require_count, require_positive
-from aebound._util.spelling import read_option
+from aebound._util.spelling import option, read_option
 from aebound.data.gaps import has_gaps
 from aebound.data.stream.windows import Windows
 from aebound.errors import InputError
-from aebound.methods import Method
+from aebound.methods import Method, Prepared, method_record
 from aebound.methods.ordered import Ordered
 from aebound.methods.penalised import GraphPenalised
 from aebound.methods.vanilla import Vanilla
 from aebound.models import Architecture, Model, in_proportion, initial_model
+from aebound.models.custom.modules import Make, Modules
+from aebound.models.custom.network import CustomArchitecture
+from aebound.models.custom.weights import initial_custom, range_notes
 from aebound.models.pca import Pca
 from aebound.training.loop import Hook, Trained, train
+from aebound.training.optimizers import GivenOptimizer, require_optimizer
 from aebound.training.plan import Schedule, plan_architecture, plan_schedules
 from aebound.training.source import RowSource, Source, StreamSource
 from aebound.training.together import train_together
@@ -34,18 +39,29 @@ _TRIAL_STEPS = 1000
 class FitOptions:
     """
     Attributes:
-        lipschitz: A limit on the decoder's constant, on the unit box and in scaled units.
+        network: The name of one of ours, or a function from a size to a Flax encoder and decoder.
+        lipschitz: A limit on the decoder's constant, on the unit box and in scaled units. For a user's
+            network it is taken on trust.
         effort: Scales the length of training and, from 4 up, widens the network.
         epochs: Sets the length of training directly. Early stopping may still end it sooner.
+        optimizer: An optax transformation, in the place of our Adam and its schedule.
     """
 
-    network: str = "dense"
+    network: str | Make = "dense"
     lipschitz: float | None = None
     effort: float = 1.0
     epochs: int | None = None
     seed: int = 0
+    optimizer: Any = None
 
     def __post_init__(self) -> None:
+        if self.custom and (isinstance(self.network, nn.Module) or not callable(self.network)):
+            raise InputError(
+                f"{option('network')} must be a name, or a function from a size to (encoder, decoder), "
+                f"not a {type(self.network).__name__}."
+            )
+        if self.optimizer is not None:
+            require_optimizer(self.optimizer)
         require_positive("effort", self.effort)
         if self.lipschitz is not None:
             require_positive("lipschitz", self.lipschitz)
@@ -54,7 +70,24 @@ class FitOptions:
         if not isinstance(self.seed, Integral) or not 0 <= int(self.seed) < 2**32:
             raise InputError(f"seed must be a whole number from 0 to 2**32 - 1, not {self.seed!r}.")
 
+    @property
+    def custom(self) -> bool:
+        return not isinstance(self.network, str)
+
+    @property
+    def enforced_lipschitz(self) -> float | None:
+        return None if self.custom else self.lipschitz
+
+    def scaled_as(self, feature_shape: tuple[int, ...], latent_dim: int) -> str:
+        """The network of ours whose scaling suits this one. A decoder with a bounded output needs [0, 1]."""
+        if isinstance(self.network, str):
+            return self.network
+        low, _ = Modules(self.network, int(latent_dim), feature_shape).output_range
+        return "sigmoid" if math.isfinite(low) else "dense"
+
     def architecture(self, rows: int, feature_shape: tuple[int, ...], latent_dim: int) -> Architecture:
+        if not isinstance(self.network, str):
+            return CustomArchitecture.of(self.network, latent_dim, feature_shape)
         constrained = self.lipschitz is not None
         return plan_architecture(
             self.network, rows, feature_shape, latent_dim, effort=self.effort, constrained=constrained
@@ -81,21 +114,48 @@ class Trainer:
         windows: Windows | None,
         folds: Sequence[np.ndarray] = (),
     ) -> None:
-        self.options, self.method = options, method
-        self.architecture = partial(options.architecture, row_count, feature_shape)
-        self.sources: list[Source]
-        if windows is None:
+        self.options, self.method, self._rows = options, method, rows
+        self.architecture = cache(partial(options.architecture, row_count, feature_shape))
+        self.notes: list[str] = []
+        self._range_checked = False
+        self._members: list[Any] = [*folds, *[slice(None)] * (len(folds) != 1)]
+        if windows is not None and isinstance(method, GraphPenalised):
+            name, count = method_record(method)["name"], len(rows[self._members[-1]])
+            self.notes.append(f"{name} needs all its rows at once, so it trained on {count:,} sampled rows.")
+            windows = None
+        if options.custom and options.lipschitz is not None:
+            self.notes.append(f"K ≤ {options.lipschitz:g} is taken on trust: it was not enforced or proved.")
+        self.sources: Sequence[Source]
+        if windows is not None:
+            self.sources = [StreamSource(windows)]
+        elif self._prepares:
+            # A batch's positions must be among the rows that the method was prepared on.
+            self.sources = [RowSource(rows[members]) for members in self._members]
+        else:
             whole = RowSource(rows)
             self.sources = [*map(whole.subset, folds), *[whole] * (len(folds) != 1)]
-        else:
-            self.sources = [StreamSource(windows)]
         self.fewest_rows = min(map(len, self.sources))
 
+    @property
+    def _prepares(self) -> bool:
+        return type(self.method).prepare is not Method.prepare
+
+    def prepared(self, size: int, pca: Pca | None, source: int = -1) -> Prepared:
+        """What the method works out from the rows of one source, whose components are `pca`."""
+        if not self._prepares:
+            return Prepared()
+        return self.method.prepare(_filled(self._rows[self._members[source]], pca), size, self.options.seed)
+
     def untrained(self, size: int, rows: np.ndarray, pca: Pca | None, code_radius: float = 0.0) -> Model:
-        seed, lipschitz = self.options.seed, self.options.lipschitz
-        return initial_model(
-            self.architecture(size), rows, seed=seed, lipschitz=lipschitz, pca=pca, code_radius=code_radius
-        )
+        shape, seed, lipschitz = self.architecture(size), self.options.seed, self.options.lipschitz
+        if not isinstance(shape, CustomArchitecture):
+            return initial_model(
+                shape, rows, seed=seed, lipschitz=lipschitz, pca=pca, code_radius=code_radius
+            )
+        if not self._range_checked:
+            self.notes += range_notes(shape.modules, rows)
+            self._range_checked = True
+        return initial_custom(shape, rows, seed, None if pca is None else pca.filler)
 
     def schedules(self, size: int) -> list[Schedule]:
         """Those that suit a run from scratch. The last is the least regularised."""
@@ -106,6 +166,8 @@ class Trainer:
         method, rows, epochs = self.method, self.fewest_rows, self.options.epochs
         batch_size = min(rows, method.batch_size(rows, plan.batch_size))
         plan = replace(plan, batch_size=batch_size, learning_rate=method.learning_rate(plan.learning_rate))
+        if self.options.optimizer is not None:
+            plan = replace(plan, optimizer=GivenOptimizer(self.options.optimizer))
         if epochs is None:
             return plan.lasting(math.ceil(self.options.effort * method.steps(rows, plan.steps)))
         return plan.lasting(math.ceil(epochs * rows / batch_size))
@@ -139,21 +201,13 @@ def fit_model(
     With `masked`, missing cells are NaN.
     """
     require_count("latent_dim", latent_dim)
-    if masked and not method.skips_gaps and (has_gaps(rows) or has_gaps(validation)):
-        raise InputError(
-            f"{method.name} needs complete rows, so it cannot go with {read_option('missing', 'mask')}. "
-            f"Use {read_option('missing', 'drop')}, or the method vanilla or ordered."
-        )
-    notes: tuple[str, ...] = ()
-    if windows is not None and isinstance(method, GraphPenalised):
-        notes = (f"{method.name} needs all its rows at once, so it trained on {len(rows):,} sampled rows.",)
-        windows = None
+    if masked:
+        require_gaps_skipped(method, rows, validation)
     trainer = Trainer(options, method, rows, feature_shape, row_count or len(rows) + len(validation), windows)
     architecture = trainer.architecture(latent_dim)
-    if pca is None and (masked or options.network != "sigmoid"):
+    if pca is None and (masked or not (options.custom or options.network == "sigmoid")):
         pca = Pca.fit(rows, masked=masked)
-    whole = rows if pca is None or pca.filler is None else pca.filler.drawn(rows)
-    prepared = method.prepare(whole, latent_dim, options.seed)
+    prepared = trainer.prepared(latent_dim, pca)
     start = trainer.untrained(latent_dim, rows, pca, prepared.code_radius)
     if options.network == "pca" and options.lipschitz is None:
         return Trained(start.tightened(rows), None, 0.0)
@@ -166,7 +220,7 @@ def fit_model(
 
     def from_wider() -> Model:
         wider = trainer.untrained(latent_dim + 1, rows, pca).padded
-        inputs = Ordered().prepare(whole, wider.latent_dim, options.seed)
+        inputs = Ordered().prepare(_filled(rows, pca), wider.latent_dim, options.seed)
         weights = np.pad(Ordered().weights(latent_dim + 1), (0, wider.latent_dim - latent_dim - 1))
         inputs = replace(inputs, context=inputs.context._replace(weights=weights))
         ordered = trial(wider, _shortened(schedules[-1]), method=Ordered(), prepared=inputs)
@@ -185,7 +239,22 @@ def fit_model(
     trained = run(start, schedule, prepared=prepared, hooks=hooks, checkpoints=checkpoints)
     # A geometric method has already set the codes' distances.
     model = trained.model if method.geometric else in_proportion(trained.model, rows)
-    return replace(trained, model=model.tightened(rows), notes=notes + prepared.notes + trained.notes)
+    return replace(
+        trained, model=model.tightened(rows), notes=(*trainer.notes, *prepared.notes, *trained.notes)
+    )
+
+
+def require_gaps_skipped(method: Method, *rows: np.ndarray) -> None:
+    if not method.skips_gaps and any(map(has_gaps, rows)):
+        raise InputError(
+            f"{method_record(method)['name']} needs complete rows, so it cannot go with "
+            f"{read_option('missing', 'mask')}. Use {read_option('missing', 'drop')}, or the method vanilla "
+            "or ordered."
+        )
+
+
+def _filled(rows: np.ndarray, pca: Pca | None) -> np.ndarray:
+    return rows if pca is None or pca.filler is None else pca.filler.drawn(rows)
 
 
 def _pca_may_mislead(architecture: Architecture) -> bool:

@@ -1,8 +1,10 @@
 """The one training loop: compiled chunks of steps, with validation, hooks and checkpoints between them."""
 
+import hashlib
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,9 +14,11 @@ import numpy as np
 from aebound._util.spelling import option
 from aebound.data.gaps import cell_weights, has_gaps
 from aebound.data.stream.hosts import is_writing_host
-from aebound.errors import TrainingError
-from aebound.methods import Method, Prepared, Stage
+from aebound.errors import InputError, TrainingError
+from aebound.methods import Method, Prepared, Stage, is_built_in
 from aebound.models import Model
+from aebound.models.custom.network import BOX, CustomArchitecture
+from aebound.models.custom.weights import SAMPLED_ROWS, boxed, opened
 from aebound.training.checkpoints import Checkpoint
 from aebound.training.devices import Devices
 from aebound.training.plan import Schedule
@@ -98,7 +102,8 @@ def train(
         devices: Those that share each batch. By default, all on all hosts; each host then makes this call.
 
     Raises:
-        TrainingError: The loss stopped being finite, also at much lower learning rates.
+        TrainingError: The loss stopped being finite, also at much lower learning rates. A user's
+            optimiser is not tried again.
     """
     prepared, devices = prepared or Prepared(), devices or Devices.of()
     for attempt in range(_ATTEMPTS):
@@ -108,6 +113,11 @@ def train(
         if trained is not None:
             note = f"Training diverged, and was repeated at a learning rate of {slowed.learning_rate:.2g}."
             return replace(trained, notes=(note,) if attempt else ())
+        if schedule.optimizer is not None:
+            raise TrainingError(
+                f"Training diverged with the given {option('optimizer')}. Lower its learning rate: the loss "
+                "is summed over features."
+            )
     raise TrainingError(
         f"Training diverged, even at a learning rate of {slowed.learning_rate:.2g}. "
         f"Check the data for extreme values, or try another {option('scale')}."
@@ -133,8 +143,13 @@ class _Run:
         stages = self.method.stages(self.prepared.context, self.model.latent_dim)
         self.stages = [stage._replace(context=self.devices.put(stage.context)) for stage in stages]
         self.stage_length = math.ceil(self.schedule.steps / len(stages))
-        fixed = dict(self.model.variables)
-        self.start = Weights(fixed.pop("params"), self.prepared.extra)
+        self.custom = isinstance(self.model.architecture, CustomArchitecture)
+        if self.custom and any(stage.frozen_units for stage in stages):
+            raise InputError("The method freezes latent units, which only aebound's own networks can do.")
+        fixed = dict((opened(self.model) if self.custom else self.model).variables)
+        params = fixed.pop("params")
+        state = {name: fixed.pop(name) for name in sorted(fixed.keys() - {BOX})} if self.custom else None
+        self.start = Weights(params, self.prepared.extra, state)
         self.fixed = self.devices.put(fixed)
         self.validation_blocks = self.devices.put(self._validation_blocks())
         self._served: tuple[Any, Any] = (None, None)
@@ -143,7 +158,7 @@ class _Run:
         """None if training diverges."""
         state, checkpoint = self._first_state(), None
         if folder is not None:
-            checkpoint = Checkpoint(folder, self._identity(), state.weights)
+            checkpoint = Checkpoint(folder, self._identity(state), state.weights)
             state = checkpoint.restore(state)
         state = self.devices.from_first_host(state)
         weights, moments, best = self.devices.put((state.weights, state.moments, state.best))
@@ -182,24 +197,34 @@ class _Run:
         return Masked(self.model.drawn(held, seed), cell_weights(held))
 
     def _first_state(self) -> _State:
+        trained = self.start._replace(state=None)
+        if self.schedule.optimizer is not None:
+            return _State(self.start, jax.device_get(self.schedule.optimizer.init(trained)), self.start)
         # Shapes only: building the zeros in JAX would compile once for each of them.
-        shapes = jax.eval_shape(optimiser(self.schedule.betas).init, self.start)
+        shapes = jax.eval_shape(optimiser(self.schedule.betas).init, trained)
         moments = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
         return _State(self.start, moments, self.start)
 
-    def _identity(self) -> tuple:
+    def _identity(self, first: _State) -> tuple:
         recipe = (self.model.architecture, self.method, self.schedule, self.seed, jax.__version__)
-        data = (self.source.identity, self.validation)
+        data: tuple = (self.source.identity, self.validation)
+        if self.custom or self.schedule.optimizer is not None or not is_built_in(self.method):
+            data += (self._program(first), first.moments)
         return recipe, data, self.fixed, self.stages
 
+    def _program(self, first: _State) -> str:
+        """A checksum of what is compiled, since no name tells one user's function from another."""
+        stage = self.stages[0]
+        rows, batches = self._chunk(0, 1)
+        arguments = self._step_arguments(first.weights, first.moments, stage, rows, batches, 0)
+        texts = [run_steps.lower(*arguments, devices=self.devices).as_text()]
+        for block in self.validation_blocks[:1]:
+            same = (self.model.network, self.method, first.weights, self.fixed, stage.context)
+            texts.append(validation_errors.lower(*same, block, np.uint32(0), devices=self.devices).as_text())
+        return hashlib.sha256("".join(texts).encode()).hexdigest()
+
     def _advance(self, state: _State, stage: Stage, count: int) -> tuple[_State, float]:
-        schedule, weights, moments = self.schedule, state.weights, state.moments
-        settings = Settings(
-            np.float32(schedule.weight_decay),
-            np.float32(schedule.noise) if schedule.noise else None,
-            np.int32(stage.frozen_units),
-            np.uint32(self.seed),
-        )
+        weights, moments = state.weights, state.moments
         step, position = int(state.step), int(state.position)
         most = steps_per_call(self.model.network)
         losses: list[jax.Array] = []
@@ -209,26 +234,38 @@ class _Run:
             # Between devices, two computations at once could wait for each other.
             jax.block_until_ready(losses[-1:] if self.devices.mesh else losses[-2:-1])
             rows, batches = self._chunk(step + done, min(most, count - done))
-            length = len(batches)
-            weights, moments, loss = run_steps(
-                self.model.network,
-                self.method,
-                schedule.betas,
-                weights,
-                moments,
-                self.fixed,
-                stage.context,
-                settings,
-                rows,
-                np.pad(batches, ((0, most - length), (0, 0))),
-                schedule.rates(position + done + np.arange(most), self.stage_length),
-                np.int32(length),
-                devices=self.devices,
-            )
+            arguments = self._step_arguments(weights, moments, stage, rows, batches, position + done)
+            weights, moments, loss = run_steps(*arguments, devices=self.devices)
             losses.append(loss)
-            lengths.append(length)
+            lengths.append(len(batches))
         state = state._replace(weights=weights, moments=moments, step=step + count, position=position + count)
         return state, float(np.average(jax.device_get(losses), weights=lengths))
+
+    def _step_arguments(
+        self, weights: Weights, moments: Any, stage: Stage, rows: Any, batches: np.ndarray, position: int
+    ) -> tuple:
+        schedule, network = self.schedule, self.model.network
+        most = steps_per_call(network)
+        settings = Settings(
+            np.float32(schedule.weight_decay),
+            np.float32(schedule.noise) if schedule.noise else None,
+            np.int32(stage.frozen_units),
+            np.uint32(self.seed),
+        )
+        return (
+            network,
+            self.method,
+            schedule.optimizer or schedule.betas,
+            weights,
+            moments,
+            self.fixed,
+            stage.context,
+            settings,
+            rows,
+            np.pad(batches, ((0, most - len(batches)), (0, 0))),
+            schedule.rates(position + np.arange(most), self.stage_length),
+            np.int32(len(batches)),
+        )
 
     def _chunk(self, step: int, most: int) -> tuple[Any, np.ndarray]:
         rows, batches = self.source.chunk(self.seed, step, most, self.schedule.batch_size)
@@ -266,5 +303,13 @@ class _Run:
             hook(check)
 
     def _with(self, weights: Weights) -> Model:
-        model = replace(self.model, variables={**self.model.variables, "params": weights.params})
+        model = replace(self.model, variables=weights.variables(self.model.variables))
+        if self.custom:
+            # An ordered model has learned to read a closed unit as 0.
+            return boxed(model, self._sample, centred=not self.method.ordered)
         return model.first_units(self.latent_dim)
+
+    @cached_property
+    def _sample(self) -> np.ndarray:
+        rows, batches = self.source.chunk(self.seed, 0, 1, SAMPLED_ROWS)
+        return np.asarray(rows[batches[0]])

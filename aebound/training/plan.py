@@ -1,7 +1,7 @@
 """The network, the schedule and the ladder of sizes that suit a data set, so that users need choose none."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +9,8 @@ import numpy as np
 from aebound._util.spelling import option
 from aebound.errors import InputError
 from aebound.models import NETWORKS, Architecture, sigmoid_architecture
+from aebound.models.architecture import CUSTOM
+from aebound.training.optimizers import GivenOptimizer
 
 _CHECKS = 20
 _FEW_ROWS = 10_000
@@ -19,6 +21,8 @@ _LADDER_TRAININGS = 3
 _MOST_LADDER_STEPS = 10_500
 _FIRST_TOP = 64
 _GROWTH = 8
+# For a user's network, which starts from random weights.
+_CUSTOM_RATE, _CUSTOM_DECAY = 0.005, 0.1
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,7 @@ class Schedule:
         patience: Stop a stage after this many checks with no gain.
         keep_best: Return the weights that did best on the validation rows, not the last.
         betas: Adam's β₁ and β₂.
+        optimizer: Takes the place of Adam, and so of the learning rate, `anneal` and the weight decay.
     """
 
     steps: int
@@ -44,6 +49,7 @@ class Schedule:
     patience: int | None = None
     keep_best: bool = True
     betas: tuple[float, float] = (0.9, 0.99)
+    optimizer: GivenOptimizer | None = field(default=None, repr=False)
 
     def lasting(self, steps: int) -> Schedule:
         """The same schedule, stretched to another length with as many checks."""
@@ -127,6 +133,8 @@ def plan_schedules(architecture: Architecture, rows: int) -> list[Schedule]:
         steps_per_check=math.ceil(steps / _CHECKS),
         patience=_CHECKS // 2,
     )
+    if architecture.network == CUSTOM:
+        return [replace(schedule, learning_rate=_CUSTOM_RATE, weight_decay=_CUSTOM_DECAY)]
     if architecture.network == "sigmoid" or architecture.constrained:
         # The first needs large weights, and the second is regularised by its limit.
         return [schedule]
@@ -191,7 +199,7 @@ def plan_rung(architecture: Architecture, rows: int, widest: int, above: Above, 
     steps = min(alone.steps, math.ceil(share * total * max(1, above.gain / 5)))
     # Less momentum suits short runs.
     rung = replace(alone, steps=steps, steps_per_check=math.ceil(steps / 4), betas=(0.8, 0.99))
-    if architecture.constrained:
+    if architecture.constrained or architecture.network == CUSTOM:
         return rung
     # What the rung above could not explain is what few rows would be overfitted on. Where that is most of
     # the variance, the network is short of room instead, and strong decay would take more away.

@@ -10,14 +10,27 @@ from jax.typing import ArrayLike
 
 from aebound.methods import Batch, Method, Net
 from aebound.models import Network
+from aebound.models.custom.network import CustomNetwork
 from aebound.training.devices import ONE_DEVICE, Devices
+from aebound.training.optimizers import GivenOptimizer
+from aebound.training.stateful import StatefulNet
+
+# Sets the network's random numbers apart from those that a loss derives from the same key.
+_NETWORK_STREAM = 2**31 - 1
 
 
 class Weights(NamedTuple):
-    """All that is trained: the network's parameters and the method's own."""
+    """All that is trained: the network's parameters and the method's own.
+
+    `state` holds the collections that a user's network updates itself, such as its batch statistics.
+    """
 
     params: Any
     extra: Any
+    state: Any = None
+
+    def variables(self, fixed: Any) -> dict[str, Any]:
+        return {**fixed, **(self.state or {}), "params": self.params}
 
 
 class Settings(NamedTuple):
@@ -51,7 +64,7 @@ def steps_per_call(network: Network) -> int:
 def run_steps(
     network: Network,
     method: Method,
-    betas: tuple[float, float],
+    rule: tuple[float, float] | GivenOptimizer,
     weights: Weights,
     moments: Any,
     fixed: Any,
@@ -66,26 +79,41 @@ def run_steps(
 ) -> tuple[Weights, Any, jax.Array]:
     """Take `count` steps; step i uses the row numbers `batches[i]` and the learning rate `rates[i]`.
 
-    `fixed` holds the network's collections other than `params`. Returns the new weights and optimiser state,
-    and the mean loss. `rows` is an array, or `Masked`.
+    `rule` is Adam's betas, or a user's optimiser, which has its own rates. `fixed` holds the network's
+    collections that are not in `weights`. `rows` is an array, or `Masked`. Returns the new weights and
+    optimiser state, and the mean loss.
     """
 
-    def loss(weights: Weights, index: jax.Array, key: jax.Array) -> jax.Array:
+    def loss(weights: Weights, state: Any, index: jax.Array, key: jax.Array) -> tuple[jax.Array, Any]:
         x, cells = _apart(jax.tree.map(lambda each: devices.split(each[devices.split(index)]), rows))
-        net = Net(network, {**fixed, "params": weights.params}, weights.extra, settings.noise, cells)
-        return method.loss(net, Batch(x, index, context), key)
+        seen = (network, weights._replace(state=state).variables(fixed), weights.extra, settings.noise, cells)
+        if not isinstance(network, CustomNetwork):
+            return method.loss(Net(*seen), Batch(x, index, context), key), state
+        own_key = jax.random.fold_in(key, _NETWORK_STREAM)
+        net = StatefulNet(*seen, modules=network.architecture.modules, key=own_key)
+        return method.loss(net, Batch(x, index, context), key), net.state_after(x)
 
     def step(position: ArrayLike, carry: tuple[Weights, Any, jax.Array]) -> tuple[Weights, Any, jax.Array]:
         weights, moments, total = carry
         key = jax.random.fold_in(jax.random.key(settings.seed), moments.count)
-        value, gradients = jax.value_and_grad(loss)(weights, batches[position], key)
-        direction, moments = optimiser(betas).update(devices.whole(gradients), moments)
-        decay = optax.add_decayed_weights(settings.weight_decay, mask=network.decayed)
-        decayed, _ = decay.update(direction.params, decay.init(weights.params), weights.params)
+        on_batch = partial(loss, state=weights.state, index=batches[position], key=key)
+        weights = weights._replace(state=None)
+        (value, state), gradients = jax.value_and_grad(on_batch, has_aux=True)(weights)
+        gradients = devices.whole(gradients)
+        if isinstance(rule, GivenOptimizer):
+            direction, moments = rule.update(gradients, moments, weights, value, lambda w: on_batch(w)[0])
+        else:
+            direction, moments = optimiser(rule).update(gradients, moments)
+            decay = optax.add_decayed_weights(settings.weight_decay, mask=network.decayed)
+            decayed, _ = decay.update(direction.params, decay.init(weights.params), weights.params)
+            direction = direction._replace(params=decayed)
         # Masking the update, not the gradient: Adam's momentum would outlive a zeroed gradient.
-        direction = direction._replace(params=network.freeze(decayed, settings.frozen_units))
-        weights = jax.tree.map(lambda weight, change: weight - rates[position] * change, weights, direction)
-        return weights._replace(params=method.project(weights.params)), moments, total + value
+        direction = direction._replace(params=network.freeze(direction.params, settings.frozen_units))
+        if isinstance(rule, GivenOptimizer):
+            weights = optax.apply_updates(weights, direction)
+        else:
+            weights = jax.tree.map(lambda old, change: old - rates[position] * change, weights, direction)
+        return Weights(method.project(weights.params), weights.extra, state), moments, total + value
 
     start = (weights, moments, jnp.zeros((), jnp.float32))
     weights, moments, total = (
@@ -107,7 +135,7 @@ def validation_errors(
     devices: Devices = ONE_DEVICE,
 ) -> jax.Array:
     x, cells = _apart(jax.tree.map(devices.split, rows))
-    net = Net(network, {**fixed, "params": weights.params}, weights.extra, cell_weights=cells)
+    net = Net(network, weights.variables(fixed), weights.extra, cell_weights=cells)
     return devices.whole(method.validation_errors(net, x, context, jax.random.key(block)))
 
 
