@@ -24,6 +24,8 @@ from aebound.estimator.codes import code_names, read_codes
 from aebound.estimator.fitted import Recipe, Saved
 from aebound.estimator.inputs import check_feature_names, checked, training_data
 from aebound.estimator.storage import read_model, write_models
+from aebound.methods import Method
+from aebound.models.custom.modules import Make
 from aebound.training import Hook
 from aebound.training.fit import FitOptions
 
@@ -36,12 +38,14 @@ class Autoencoder(TransformerMixin, BaseEstimator):
 
     Args:
         latent_dim: l, the size of the bottleneck.
-        method: How to train: "vanilla", "ordered" (usable at every width), "blae" and others.
+        method: How to train: "vanilla", "ordered" (usable at every width), "blae" and others, or a `Method`.
         scale: "shared", "standard", "grouped", "minmax", "robust", "counts" or "none", fitted on the training
             rows. "auto" takes what suits them; with `lipschitz`, it takes "minmax", or "shared" for images.
         method_options: The method's own options, by name.
-        network: "dense", "conv" (for images), "sigmoid" or "pca".
-        lipschitz: A limit on the decoder's constant, which training enforces.
+        network: "dense", "conv" (for images), "sigmoid" or "pca", or a function from a size to a Flax
+            Linen encoder and decoder.
+        optimizer: An optax transformation, used with its own learning rate and schedule.
+        lipschitz: A limit on the decoder's constant, which training enforces in aebound's own networks.
         effort: Scales the length of training.
         epochs: Sets that length directly.
         split: How validation rows are set aside: "auto", "random", "blocks" or "last".
@@ -49,6 +53,7 @@ class Autoencoder(TransformerMixin, BaseEstimator):
 
     Attributes:
         lipschitz_: A proved bound on the decoder's constant, from the unit box to scaled units.
+            Infinite for a network of your own.
         distance_scale_: For a geometric method, the distance in scaled data for each unit of distance
             between neighbouring codes. None for other methods.
         ordered_: Whether the first units alone make a code.
@@ -61,11 +66,12 @@ class Autoencoder(TransformerMixin, BaseEstimator):
     def __init__(
         self,
         latent_dim: int = 2,
-        method: str = "vanilla",
+        method: str | Method = "vanilla",
         scale: str = "auto",
         *,
         method_options: Mapping[str, Any] | None = None,
-        network: str = "dense",
+        network: str | Make = "dense",
+        optimizer: Any = None,
         lipschitz: float | None = None,
         effort: float = 1.0,
         epochs: int | None = None,
@@ -78,6 +84,7 @@ class Autoencoder(TransformerMixin, BaseEstimator):
         self.scale = scale
         self.method_options = method_options
         self.network = network
+        self.optimizer = optimizer
         self.lipschitz = lipschitz
         self.effort = effort
         self.epochs = epochs
@@ -104,17 +111,18 @@ class Autoencoder(TransformerMixin, BaseEstimator):
         named_scale = None if self.scale == "auto" else self.scale
         recipe = Recipe(
             self.latent_dim,
-            FitOptions(self.network, self.lipschitz, self.effort, self.epochs, self.seed),
+            FitOptions(self.network, self.lipschitz, self.effort, self.epochs, self.seed, self.optimizer),
             RowOptions(named_scale, self.split, self.keep_outliers, self.seed),
             self.method,
             self.method_options,
         )
         data, fixed_units = training_data(X), self.lipschitz is not None
         require_trainable(self.latent_dim, data.values.shape[1])
+        network = recipe.options.scaled_as(data.feature_shape, self.latent_dim)
         rows = prepare_rows(
             data,
             recipe.rows,
-            scale=ScaleChoice.of(data, named_scale, network=self.network, fixed_units=fixed_units),
+            scale=ScaleChoice.of(data, named_scale, network=network, fixed_units=fixed_units),
             validation=None if validation is None else checked(validation),
             set_test_aside=False,
         )
@@ -291,16 +299,17 @@ def share_kept(error: float, baseline: float) -> float:
     return float(1 - error / baseline) if baseline else float(error == 0)
 
 
-def load(path: str | Path, latent_dim: int | None = None) -> Autoencoder:
+def load(path: str | Path, latent_dim: int | None = None, *, network: Make | None = None) -> Autoencoder:
     """The model in a folder that `Autoencoder.save` or a command wrote.
 
     `latent_dim` picks another of the folder's sizes. Where that size was not saved, an ordered model is
-    narrowed to it.
+    narrowed to it. A model of your own `network` needs the function that it was trained with.
     """
     if latent_dim is not None:
         require_count("latent_dim", latent_dim)
         latent_dim = int(latent_dim)
-    return restored(read_model(Path(path).expanduser(), latent_dim))
+    saved = read_model(Path(path).expanduser(), latent_dim, network)
+    return restored(saved if network is None else saved.with_parameters(network=network))
 
 
 def restored(saved: Saved) -> Autoencoder:

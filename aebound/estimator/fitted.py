@@ -14,7 +14,7 @@ from aebound.data.prepare import PreparedRows, RowOptions
 from aebound.data.schema import Schema
 from aebound.estimator.manifest import Training
 from aebound.graphs import nearest_neighbours
-from aebound.methods import Method, make_method
+from aebound.methods import Method, as_method, method_record
 from aebound.models import Model
 from aebound.models.pca import Pca
 from aebound.training import Hook, Trained
@@ -47,16 +47,16 @@ class Recipe:
     latent_dim: int
     options: FitOptions
     rows: RowOptions
-    method_name: str = "vanilla"
+    method_name: str | Method = "vanilla"
     method_options: Mapping[str, Any] | None = None
 
     def __post_init__(self) -> None:
         require_count("latent_dim", self.latent_dim)
-        make_method(self.method_name, self.method_options)
+        as_method(self.method_name, self.method_options)
 
     @property
     def method(self) -> Method:
-        return make_method(self.method_name, self.method_options)
+        return as_method(self.method_name, self.method_options)
 
     def fit(
         self,
@@ -88,15 +88,15 @@ class Recipe:
         if method.geometric:
             sample = data.values[sample_rows(len(data.values), _ROWS_FOR_DISTANCE_SCALE)]
             distance_scale = _distance_scale(model, scaling.apply(sample))
-        parameters = asdict(self.rows) | asdict(self.options)
+        parameters = asdict(self.rows) | vars(self.options)
         parameters |= {
             "latent_dim": model.latent_dim,
-            "network": model.architecture.network,
+            "network": self.options.network if self.options.custom else model.architecture.network,
             "scale": scaling.kind,
             "method": self.method_name,
             "method_options": self.method_options and dict(self.method_options),
         }
-        record = {"name": method.name, "options": asdict(method)}
+        record = method_record(method)
         training = Training(parameters, record, method.ordered, distance_scale, tuple(notes))
         return Saved(model, scaling, Schema.of(data, scaling.mean), training)
 

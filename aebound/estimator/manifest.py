@@ -52,7 +52,7 @@ class Data(msgspec.Struct):
 
 
 class Parts(msgspec.Struct):
-    """The parts that this release knows. The last three matter only by being there."""
+    """The parts that this release knows. `rounding`, `orientation` and `gaps` matter only by being there."""
 
     scaling: Scale
     data: Data
@@ -62,6 +62,7 @@ class Parts(msgspec.Struct):
     rounding: dict[str, Any] | None = None
     orientation: dict[str, Any] | None = None
     gaps: dict[str, Any] | None = None
+    custom_network: dict[str, int] | None = None
 
 
 class Entry(msgspec.Struct):

@@ -26,6 +26,7 @@ from aebound.data.scale.counts import CommonDepth
 from aebound.data.scale.scaling import FITTED_SCALES
 from aebound.data.schema import Schema
 from aebound.errors import InputError
+from aebound.estimator.custom import network_arrays, own_parts, taken_model
 from aebound.estimator.fitted import Saved
 from aebound.estimator.manifest import MODEL_FILE, Entry, Manifest, Parts
 from aebound.models import NETWORKS, Architecture, Model, build_network
@@ -48,7 +49,7 @@ def write_models(path: str | Path, models: Sequence[Saved], latent_dim: int, *, 
         weights = _weights(saved)
         checksum = hashlib.sha256(weights).hexdigest()
         files[_weights_file(checksum)] = weights
-        own = {"network": saved.model.architecture, "training": saved.training}
+        own = own_parts(saved)
         entries[saved.model.latent_dim] = Entry(checksum, [*shared, *own], own)
     if len(entries) < len(models) or any(_shared_parts(saved) != shared for saved in models):
         raise ValueError("The models of one folder must differ in size, and share their scaling and schema.")
@@ -77,7 +78,7 @@ def read_manifest(folder: Path) -> Manifest:
         return manifest
 
 
-def read_model(folder: Path, latent_dim: int | None = None) -> Saved:
+def read_model(folder: Path, latent_dim: int | None = None, make: Any = None) -> Saved:
     """The default model, or that of `latent_dim`: a saved size, or else an ordered model narrowed to it."""
     manifest = read_manifest(folder)
     width = manifest.latent_dim if latent_dim is None else latent_dim
@@ -86,7 +87,7 @@ def read_model(folder: Path, latent_dim: int | None = None) -> Saved:
             raise _no_such_size(manifest, width)
         parts = manifest.parts_of(size)
         stored = _read_weights(folder, manifest.models[size].weights_sha256)
-        saved = _assembled(parts, {manifest.array_name(name): array for name, array in stored.items()})
+        saved = _assembled(parts, {manifest.array_name(name): each for name, each in stored.items()}, make)
         if saved.model.latent_dim != size:
             raise ValueError(f"it lists a model of size {saved.model.latent_dim} under {size}")
     return saved if width == size else saved.narrowed(width)
@@ -131,7 +132,7 @@ def _shared_parts(saved: Saved) -> dict[str, Any]:
 
 
 def _weights(saved: Saved) -> bytes:
-    arrays = flatten_dict({"network": saved.model.variables}, sep="/")
+    arrays = network_arrays(saved.model)
     arrays.update(
         zip(_DATA_ARRAYS, (saved.scaling.offset, saved.scaling.span, saved.schema.means), strict=True)
     )
@@ -154,10 +155,11 @@ def _read_weights(folder: Path, checksum: str) -> dict[str, np.ndarray]:
     return load(weights)
 
 
-def _assembled(parts: Parts, arrays: dict[str, np.ndarray]) -> Saved:
+def _assembled(parts: Parts, arrays: dict[str, np.ndarray], make: Any) -> Saved:
     arrays = {name: array for name, array in arrays.items() if name.split("/")[0] in Parts.__struct_fields__}
     filler = None if parts.gaps is None else Filler.taken_from(arrays, "gaps/", parts.network.input_dim)
-    _check_shapes(parts.network, arrays)
+    custom = taken_model(parts, arrays, make, filler)
+    _check_shapes(parts.network, arrays, built_in=custom is None)
     offset, span, means = (arrays[name] for name in _DATA_ARRAYS)
     scale, shape = parts.scaling.kind, parts.data.feature_shape
     if scale not in FITTED_SCALES:
@@ -168,18 +170,22 @@ def _assembled(parts: Parts, arrays: dict[str, np.ndarray]) -> Saved:
     if math.prod(shape) != len(means):
         raise ValueError(f"it gives rows the shape {shape} for {len(means):,} features")
     return Saved(
-        Model(parts.network, unflatten_dict(arrays, sep="/")["network"], filler),
+        custom or Model(parts.network, unflatten_dict(arrays, sep="/")["network"], filler),
         Scaling(scale, offset, span, means, arrays.get(_ROUNDING), counts),
         Schema.from_dict(asdict(parts.data), shape, means, transposed=parts.orientation is not None),
         parts.training,
     )
 
 
-def _check_shapes(architecture: Architecture, arrays: dict[str, np.ndarray]) -> None:
-    if architecture.network not in NETWORKS:
+def _check_shapes(architecture: Architecture, arrays: dict[str, np.ndarray], *, built_in: bool) -> None:
+    if built_in and architecture.network not in NETWORKS:
         raise ValueError(f"there is no network {architecture.network!r}")
     row = jax.ShapeDtypeStruct((1, math.prod(architecture.feature_shape)), np.float32)
-    variables = jax.eval_shape(lambda x: build_network(architecture).init(jax.random.key(0), x), row)
+    variables = (
+        jax.eval_shape(lambda x: build_network(architecture).init(jax.random.key(0), x), row)
+        if built_in
+        else {}
+    )
     expected = {name: leaf.shape for name, leaf in flatten_dict({"network": variables}, sep="/").items()}
     expected |= dict.fromkeys((*_DATA_ARRAYS, *arrays.keys() & {_ROUNDING, _CENTRE}), row.shape[1:])
     for name in sorted(expected.keys() | arrays.keys()):

@@ -72,6 +72,8 @@ def train_autoencoder(
         method,
         method_options,
     )
+    if recipe.options.custom:
+        raise InputError("train_autoencoder needs a proved bound on K. Give your network to Autoencoder.")
     progress = progress or (lambda label, fraction: None)
     data = read_data(x, stream=True)
     require_trainable(latent_dim, data.values.shape[1])
@@ -123,7 +125,7 @@ def train_autoencoder(
         **what_was_tested(rows, rows.test - trained.model.decode(trained.model.encode(rows.test))),
         total_variance=float(pca_errors[0]),
         latent_dim=latent_dim,
-        method=method,
+        method=saved.training.method["name"],
         method_options=saved.training.method["options"],
         network=network,
         epoch=kept.epoch,

@@ -18,6 +18,7 @@ from aebound.models.pca import at_size
 from aebound.report.findings import ROUNDING_SHARE, SizeForShare, SizeResult
 from aebound.search.curve import Curve
 from aebound.search.folds import Folds, Point
+from aebound.search.given_limit import given_floors
 from aebound.training import plan_architecture
 
 
@@ -81,6 +82,24 @@ def trained_rows(
     return rows, notes, withdrawn
 
 
+def custom_rows(
+    curve: Curve,
+    models: Mapping[int, Tested],
+    floors: SampleFloors,
+    pca_errors: np.ndarray,
+    given: float | None,
+) -> tuple[list[SizeResult], list[str], set[Kind]]:
+    """As `trained_rows`, for a user's network."""
+    errors = {size: (float(each.errors.mean()), curve.points[size].error) for size, each in models.items()}
+    found, notes = given_floors(floors, {size: min(pair) for size, pair in errors.items()}, given)
+    rows = []
+    for size, (model, _) in models.items():
+        floor = (each.value, each.kind, each.lipschitz) if (each := found.get(size)) else (None, None, None)
+        pca_error = float(at_size(pca_errors, size))
+        rows.append(SizeResult(size, *floor, pca_error, *errors[size], model.architecture.network))
+    return rows, notes, set(KINDS if given and not found else ())
+
+
 class Answer(NamedTuple):
     """The fields of `SizeFindings` that the target decides."""
 
@@ -127,7 +146,7 @@ def why_none(
     by_pca = folds.pca_size(max_error)
     if lipschitz is not None:
         return f"The limit of K ≤ {lipschitz:g} may be the cause: try a higher one. {best}"
-    if by_pca is not None and listed:
+    if by_pca is not None and (listed or not curve.with_pca):
         return f"PCA needs {by_pca}. {best}"
     training = folds.prepared.training
     count, features = len(first_copies(training)), training.shape[1]

@@ -56,9 +56,10 @@ class Folds:
                 yield self.prepared.rows[training], pca
         yield self.box_rows, self.pca
 
-    def measured(self, size: int, models: Sequence[Model]) -> Point:
+    def measured(self, size: int, models: Sequence[Model], geometric: bool = False) -> Point:
         """Score a model for each of `fits`, in the tight box in which it would be returned."""
-        models = [*models[:-1], in_proportion(models[-1], self.box_rows)]
+        if not geometric:
+            models = [*models[:-1], in_proportion(models[-1], self.box_rows)]
         boxed = [model.tightened(rows) for model, (rows, _) in zip(models, self.fits(), strict=True)]
         errors = [model.row_errors(rows) for model, rows in zip(boxed, self.validation, strict=False)]
         return Point(size, np.concatenate(errors), boxed[-1])

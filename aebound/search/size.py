@@ -17,11 +17,14 @@ from aebound.floors.sample_floors import SampleFloors
 from aebound.floors.scaled import scaled_floors
 from aebound.jobs.request import SIGNAL, Target, check_signal_request, sorted_sizes
 from aebound.jobs.rows import row_variances, rows_and_entropy, top_columns, what_was_tested
+from aebound.methods import Method
+from aebound.models.custom.modules import Make
 from aebound.report.findings import HiddenShare
 from aebound.report.reports import SizeReport
 from aebound.search.curve import Curve
 from aebound.search.descent import descend
 from aebound.search.evidence import (
+    custom_rows,
     error_answer,
     removed_rows,
     signal_answer,
@@ -50,7 +53,9 @@ def find_latent_size(
     assume: str | None = None,
     test: Any = None,
     scale: str | None = None,
-    network: str = "dense",
+    network: str | Make = "dense",
+    method: str | Method = "vanilla",
+    optimizer: Any = None,
     effort: float = 1.0,
     answer_only: bool = False,
     split: str = "auto",
@@ -75,6 +80,7 @@ def find_latent_size(
         test: Rows to report on. By default some are set aside from `x`.
         scale: `auto`, `shared`, `standard`, `grouped`, `minmax`, `robust`, `counts` or `none`. The default is
             `auto`, which takes what suits `x`, unless `max_error` or `lipschitz` is given.
+        network, method, optimizer: As in `Autoencoder`.
         effort: Trades time for quality: 2 trains twice as long.
         answer_only: Stop at the answer, and leave the smaller sizes unmeasured.
         split: `random`, `blocks` or `last`; `auto` follows the rows' identifiers and their order.
@@ -84,7 +90,7 @@ def find_latent_size(
     """
     target = Target.of(keep, max_error)
     check_signal_request(target, latent_dims=latent_dims, lipschitz=lipschitz)
-    options = FitOptions(network, lipschitz, effort, seed=seed)
+    options = FitOptions(network, lipschitz, effort, seed=seed, optimizer=optimizer)
     row_options = RowOptions(scale, split, keep_outliers, seed)
     listed = None if latent_dims is None else sorted_sizes(latent_dims)
     show = progress or (lambda label, fraction: None)
@@ -98,7 +104,7 @@ def find_latent_size(
         row_options,
         test=test,
         entropy=entropy,
-        network=network,
+        network=options.scaled_as(data.feature_shape, listed[0] if listed else 1),
         fixed_units=max_error is not None or lipschitz is not None,
         cross_validate=True,
     )
@@ -107,12 +113,12 @@ def find_latent_size(
     pca_test = folds.pca.row_errors(prepared.test)
     pca_errors = pca_test.mean(axis=1)
     hidden = SignalCurve(folds, _why_no_signal(target, options, listed, answer_only))
-    ladder = Ladder(folds, options, show, checkpoints, hidden.add)
-    curve = Curve(folds, target, with_pca=lipschitz is None)
+    ladder = Ladder(folds, options, show, checkpoints, hidden.add, method)
+    curve = Curve(folds, target, with_pca=ladder.with_pca)
     sizes = hidden.rungs[::-1] if target.is_signal else listed or list(range(1, ladder.widest + 1))
 
     removed = {}
-    if lipschitz is not None:
+    if lipschitz is not None and not options.custom:
         show("Ruling out sizes by their floors", 0.0)
         removed = _ruled_out(sizes, floors, lipschitz, _lenient(target, curve))
     while True:
@@ -124,7 +130,8 @@ def find_latent_size(
 
         show("Bounding the decoders' slopes and computing the floors", 0.0)
         models = {size: tested(curve.points[size], folds) for size in sorted(curve.points)}
-        trained, refutations, withdrawn = trained_rows(curve, models, floors, pca_errors, lipschitz)
+        make_rows = custom_rows if options.custom else trained_rows
+        trained, refutations, withdrawn = make_rows(curve, models, floors, pca_errors, lipschitz)
         if not any(floor.kind in withdrawn for floor in removed.values()):
             break
         # A floor that was refuted rules nothing out, so its sizes are tried after all.
@@ -132,7 +139,7 @@ def find_latent_size(
     rows = sorted([*removed_rows(removed, pca_errors), *trained], key=lambda row: row.latent_dim)
     notes = [*prepared.notes, *floor_notes, *ladder.notes, *refutations]
 
-    why = partial(why_none, curve, rows, signal, lipschitz, listed=listed is not None)
+    why = partial(why_none, curve, rows, signal, options.enforced_lipschitz, listed=listed is not None)
     answer = signal_answer(signal) if target.is_signal else error_answer(curve, left, why)
     best = answer.best_latent_dim
     model, errors = models[best] if best else (None, None)
@@ -152,10 +159,10 @@ def find_latent_size(
         passing = (size for size, each in models.items() if each.errors.mean() <= test_target)
         forbidden = min([forbidden, *(size - 1 for size in (curve.answer, *passing) if size)])
     residuals = None
-    if model and best and not folds.pca_is_exact(best):
+    if model and best and (options.custom or not folds.pca_is_exact(best)):
         residuals = prepared.test - model.decode(model.encode(prepared.test))
     saved = {
-        size: Recipe(size, options, row_options).saved(each.model, prepared, notes)
+        size: Recipe(size, options, row_options, method).saved(each.model, prepared, notes)
         for size, each in models.items()
     }
     return SizeReport(
@@ -164,7 +171,7 @@ def find_latent_size(
         total_variance=total_variance,
         keep=SIGNAL if target.is_signal else target.keep,
         max_error=test_target,
-        enforced_lipschitz=lipschitz,
+        enforced_lipschitz=options.enforced_lipschitz,
         listed=listed is not None,
         **answer._asdict(),
         noise_forbids=forbidden,
@@ -193,7 +200,7 @@ def _why_no_signal(
     target: Target, options: FitOptions, listed: list[int] | None, answer_only: bool
 ) -> str | None:
     """The signal size takes every rung, freely trained."""
-    if options.lipschitz is not None:
+    if options.enforced_lipschitz is not None:
         return "the decoder was held to a limit"
     # The sigmoid network trains only the listed sizes, where the others pass through every rung above.
     partial_list = listed is not None and (listed[0] > 1 or options.network == "sigmoid")

@@ -9,7 +9,7 @@ import numpy as np
 from aebound._util.spelling import option
 from aebound.errors import InputError
 from aebound.models import NETWORKS, Architecture, sigmoid_architecture
-from aebound.models.architecture import CUSTOM
+from aebound.models.custom.network import CustomArchitecture
 from aebound.training.optimizers import GivenOptimizer
 
 _CHECKS = 20
@@ -21,8 +21,6 @@ _LADDER_TRAININGS = 3
 _MOST_LADDER_STEPS = 10_500
 _FIRST_TOP = 64
 _GROWTH = 8
-# For a user's network, which starts from random weights.
-_CUSTOM_RATE, _CUSTOM_DECAY = 0.005, 0.1
 
 
 @dataclass(frozen=True)
@@ -133,8 +131,10 @@ def plan_schedules(architecture: Architecture, rows: int) -> list[Schedule]:
         steps_per_check=math.ceil(steps / _CHECKS),
         patience=_CHECKS // 2,
     )
-    if architecture.network == CUSTOM:
-        return [replace(schedule, learning_rate=_CUSTOM_RATE, weight_decay=_CUSTOM_DECAY)]
+    if isinstance(architecture, CustomArchitecture):
+        # Adam moves every weight by about the rate, so a unit with many inputs needs a lower one.
+        rate = 0.1 / math.sqrt(max(128, architecture.most_inputs))
+        return [replace(schedule, learning_rate=rate, weight_decay=0.1)]
     if architecture.network == "sigmoid" or architecture.constrained:
         # The first needs large weights, and the second is regularised by its limit.
         return [schedule]
@@ -199,7 +199,7 @@ def plan_rung(architecture: Architecture, rows: int, widest: int, above: Above, 
     steps = min(alone.steps, math.ceil(share * total * max(1, above.gain / 5)))
     # Less momentum suits short runs.
     rung = replace(alone, steps=steps, steps_per_check=math.ceil(steps / 4), betas=(0.8, 0.99))
-    if architecture.constrained or architecture.network == CUSTOM:
+    if architecture.constrained or isinstance(architecture, CustomArchitecture):
         return rung
     # What the rung above could not explain is what few rows would be overfitted on. Where that is most of
     # the variance, the network is short of room instead, and strong decay would take more away.
