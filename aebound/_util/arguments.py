@@ -26,3 +26,8 @@ def require_trainable(size: int, features: int) -> None:
             f"{option('latent_dim', size)} is far more than the data's {features:,} columns. "
             "Give fewer units."
         )
+
+
+def check_metric(metric: object) -> None:
+    if metric not in ("cosine", "dot", "l2"):
+        raise InputError(f"{option('metric')} must be cosine, dot or l2, not {metric!r}.")

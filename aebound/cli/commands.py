@@ -60,6 +60,9 @@ def size(
     *,
     keep: o.Keep = None,
     max_error: o.MaxError = None,
+    recall: o.Recall = None,
+    metric: o.Metric = None,
+    predict: o.Predict = None,
     latent: o.Sizes = None,
     answer_only: Annotated[
         bool, option(o.TARGET, o.FLAG, "Stop at the answer, without the rest of the curve.", "--answer-only")
@@ -78,19 +81,24 @@ def size(
 
     --keep signal asks for the size beyond which more units only copy noise.
 
+    --recall sizes embeddings for a vector index, and --predict sizes the input of a classifier.
+
     --out writes the report, a plot and every measured size's model.
     """
-    target = jobs.Target.of(keep, max_error)
-    jobs.check_signal_request(target, latent_dims=latent, lipschitz=fitting["lipschitz"])
+    asked = {"max_error": max_error, "recall": recall, "metric": metric, "predict": predict}
+    target = jobs.Target.of(keep, **asked)
+    target.check_options(latent_dims=latent, **fitting, **rows)
+    if predict is not None:
+        reading["drop"] = [*(reading["drop"] or ()), predict]
     jobs.check_entropy_units(rows["entropy"], rows["scale"])
     folder = destinations.Results.checked(None if cluster["host"] else out, destinations.WITH_MODEL, force)
     _join(**cluster)
     with console.progress() as progress:
-        dataset = _read(data, rows, reading, progress)
+        dataset = _read(data, rows, reading, progress, stream=target.kind != "recall")
         report = aebound.find_latent_size(
             dataset,
             keep,
-            max_error=max_error,
+            **asked,
             latent_dims=latent,
             answer_only=answer_only,
             progress=progress,
@@ -287,10 +295,12 @@ def _join(coordinator: str | None, hosts: int | None, host: int | None) -> None:
     aebound.training.join_hosts(coordinator, hosts, host)
 
 
-def _read(data: str, rows: o.Group, reading: o.Group, progress: Any) -> aebound.data.Dataset:
+def _read(
+    data: str, rows: o.Group, reading: o.Group, progress: Any, stream: bool = True
+) -> aebound.data.Dataset:
     """Any test rows replace their path in `rows`, so that a bad file stops the run early."""
     progress(f"Reading {data}", 0)
-    dataset = aebound.read_data(data, aebound.ReadOptions(**reading), stream=True)
+    dataset = aebound.read_data(data, aebound.ReadOptions(**reading), stream=stream)
     if rows["test"] is not None:
         rows["test"] = aebound.data.Schema.of(dataset).read_held_out(rows["test"])
     return dataset

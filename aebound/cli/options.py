@@ -46,6 +46,22 @@ MaxError = Annotated[
     float | None,
     option(TARGET, "E", "A squared error, summed over features, in scaled units.", parser=parsing.positive),
 ]
+Recall = Annotated[
+    float | None,
+    option(
+        TARGET,
+        "SHARE",
+        "The share of a query's 10 neighbours that a search among the codes must find.",
+        parser=parsing.recall,
+    ),
+]
+Metric = Annotated[
+    Literal["cosine", "dot", "l2"] | None,
+    option(TARGET, "NAME", "How the codes will be searched: cosine (the default), dot or l2."),
+]
+Predict = Annotated[
+    str | None, option(TARGET, "COLUMN", "The codes must predict this column as well as all the features do.")
+]
 Sizes = Annotated[
     Any, option(TARGET, "SIZES", "The latent sizes to consider, such as 1-64 or 1,2,4.", parser=parsing.sizes)
 ]
@@ -134,11 +150,12 @@ _ROWS = {
     ),
     "scale": (
         Annotated[
-            Literal["auto", "shared", "standard", "grouped", "minmax", "robust", "counts", "none"] | None,
+            Literal["auto", "shared", "standard", "grouped", "minmax", "robust", "counts", "unit", "none"]
+            | None,
             option(
                 ROWS,
                 "KIND",
-                "auto (the default), shared (one unit), standard, grouped, minmax, robust, counts or none.",
+                "auto (the default), shared, standard, grouped, minmax, robust, counts, unit or none.",
             ),
         ],
         None,

@@ -47,15 +47,25 @@ def seed(text: str) -> int:
 
 
 def share(text: str) -> float | str:
-    """95%, 95 and 0.95 all mean the same."""
     if text == "signal":
         return text
+    if 0 < (number := _as_share(text)) < 1:
+        return number
+    raise BadParameter(f"it must be above 0% and below 100%, such as 95% or 0.95, or signal, not {text!r}.")
+
+
+def recall(text: str) -> float:
+    if 0 < (number := _as_share(text)) <= 1:
+        return number
+    raise BadParameter(f"it must be above 0% and at most 100%, such as 90% or 0.9, not {text!r}.")
+
+
+def _as_share(text: str) -> float:
+    """95%, 95 and 0.95 all mean the same."""
     with suppress(ArithmeticError):
         number = Decimal(text.removesuffix("%"))
-        number /= 100 if text.endswith("%") or number > 1 else 1
-        if 0 < float(number) < 1:
-            return float(number)
-    raise BadParameter(f"it must be above 0% and below 100%, such as 95% or 0.95, or signal, not {text!r}.")
+        return float(number / (100 if text.endswith("%") or number > 1 else 1))
+    return math.nan
 
 
 def sizes(text: str) -> list[int]:

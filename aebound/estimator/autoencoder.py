@@ -20,7 +20,7 @@ from aebound.data.scale.choice import ScaleChoice
 from aebound.data.schema import UNSET
 from aebound.data.split.order import DRIFT
 from aebound.errors import InputError
-from aebound.estimator.codes import code_names, read_codes
+from aebound.estimator.codes import as_floats, as_type, code_names, read_codes
 from aebound.estimator.fitted import Recipe, Saved
 from aebound.estimator.inputs import check_feature_names, checked, training_data
 from aebound.estimator.storage import read_model, write_models
@@ -39,12 +39,13 @@ class Autoencoder(TransformerMixin, BaseEstimator):
     Args:
         latent_dim: l, the size of the bottleneck.
         method: How to train: "vanilla", "ordered" (usable at every width), "blae" and others, or a `Method`.
-        scale: "shared", "standard", "grouped", "minmax", "robust", "counts" or "none", fitted on the training
-            rows. "auto" takes what suits them; with `lipschitz`, it takes "minmax", or "shared" for images.
+        scale: "shared", "standard", "grouped", "minmax", "robust", "counts", "unit" or "none", fitted on the
+            training rows. "auto" takes what suits them; with `lipschitz`, it takes "minmax", or "shared" for images.
         method_options: The method's own options, by name.
         network: "dense", "conv" (for images), "sigmoid" or "pca", or a function from a size to a Flax
             Linen encoder and decoder.
         optimizer: An optax transformation, used with its own learning rate and schedule.
+        metric: "cosine", "dot" or "l2" trains codes for a vector index, which lie about 0 and not in the box.
         lipschitz: A limit on the decoder's constant, which training enforces in aebound's own networks.
         effort: Scales the length of training.
         epochs: Sets that length directly.
@@ -72,6 +73,7 @@ class Autoencoder(TransformerMixin, BaseEstimator):
         method_options: Mapping[str, Any] | None = None,
         network: str | Make = "dense",
         optimizer: Any = None,
+        metric: str | None = None,
         lipschitz: float | None = None,
         effort: float = 1.0,
         epochs: int | None = None,
@@ -85,6 +87,7 @@ class Autoencoder(TransformerMixin, BaseEstimator):
         self.method_options = method_options
         self.network = network
         self.optimizer = optimizer
+        self.metric = metric
         self.lipschitz = lipschitz
         self.effort = effort
         self.epochs = epochs
@@ -111,7 +114,9 @@ class Autoencoder(TransformerMixin, BaseEstimator):
         named_scale = None if self.scale == "auto" else self.scale
         recipe = Recipe(
             self.latent_dim,
-            FitOptions(self.network, self.lipschitz, self.effort, self.epochs, self.seed, self.optimizer),
+            FitOptions(
+                self.network, self.lipschitz, self.effort, self.epochs, self.seed, self.optimizer, self.metric
+            ),
             RowOptions(named_scale, self.split, self.keep_outliers, self.seed),
             self.method,
             self.method_options,
@@ -119,10 +124,15 @@ class Autoencoder(TransformerMixin, BaseEstimator):
         data, fixed_units = training_data(X), self.lipschitz is not None
         require_trainable(self.latent_dim, data.values.shape[1])
         network = recipe.options.scaled_as(data.feature_shape, self.latent_dim)
+        scale = (
+            ScaleChoice.of(data, named_scale, network=network, fixed_units=fixed_units)
+            if self.metric is None
+            else ScaleChoice.for_metric(data, named_scale, self.metric)
+        )
         rows = prepare_rows(
             data,
             recipe.rows,
-            scale=ScaleChoice.of(data, named_scale, network=network, fixed_units=fixed_units),
+            scale=scale,
             validation=None if validation is None else checked(validation),
             set_test_aside=False,
         )
@@ -136,9 +146,14 @@ class Autoencoder(TransformerMixin, BaseEstimator):
         return self._become(saved.with_parameters(scale=self.scale))
 
     def transform(self, X: Any) -> np.ndarray:
-        """Each row's code, in [0, 1]^l."""
-        rows = self._scaled(X)
-        return self.model_.encode(rows)
+        """Each row's code, in [0, 1]^l. Codes for a search lie about 0, and for cosine have length 1."""
+        rows, model = self._scaled(X), self.model_
+        return model.centred_codes(rows) if model.architecture.metric else model.encode(rows)
+
+    def rounded(self, codes: np.ndarray, dtype: str) -> np.ndarray:
+        """Codes as "float16" or "int8", for storing. `inverse_transform` takes those too."""
+        check_is_fitted(self)
+        return as_type(np.asarray(codes), self.model_, dtype)
 
     def inverse_transform(self, X: Any) -> np.ndarray:
         """Rows in the data's own units and shape. Codes outside [0, 1] are clipped to it.
@@ -148,7 +163,8 @@ class Autoencoder(TransformerMixin, BaseEstimator):
         """
         check_is_fitted(self)
         codes = read_codes(checked(X), self.model_.latent_dim, self.ordered_).values
-        rows = self.scaling_.invert(self.model_.decode(codes.astype(np.float32)))
+        decode = self.model_.decode_centred if self.model_.architecture.metric else self.model_.decode
+        rows = self.scaling_.invert(decode(as_floats(codes, self.model_)))
         return rows.reshape(len(rows), *self.feature_shape_)
 
     def row_errors(self, X: Any, width: int | None = None) -> np.ndarray:

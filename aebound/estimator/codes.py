@@ -1,13 +1,46 @@
-"""Codes as columns: their names, and reading them back."""
+"""Codes as users hold them: their names and types, and reading them back."""
 
 from collections.abc import Sequence
 from itertools import takewhile
 from typing import Any
 
+import numpy as np
+
+from aebound._util.spelling import option
 from aebound._util.wording import counted
 from aebound.data import Dataset, ReadOptions, read_data, read_matching
 from aebound.data.options import DEFAULT_OPTIONS
 from aebound.errors import InputError
+from aebound.models import Model
+
+CODE_TYPES = ("float32", "float16", "int8")
+_INT8_REACH = 127
+
+
+def as_type(codes: np.ndarray, model: Model, name: str) -> np.ndarray:
+    """A model's codes, rounded for storing. int8 spans its box, with the centre at 0."""
+    if name not in CODE_TYPES:
+        raise InputError(f"{option('dtype')} must be one of {', '.join(CODE_TYPES)}, not {name!r}.")
+    if name == "int8":
+        centre, reach = _box(model)
+        return np.rint(((codes - centre) / reach).clip(-1, 1) * _INT8_REACH).astype(np.int8)
+    if (largest := np.abs(codes).max(initial=0)) > np.finfo(name).max:
+        raise InputError(
+            f"A code of size {largest:.3g} does not fit in {name}. Use another {option('dtype')}."
+        )
+    return codes.astype(name, copy=False)
+
+
+def as_floats(codes: np.ndarray, model: Model) -> np.ndarray:
+    """Undo `as_type`, but for its rounding."""
+    if codes.dtype != np.int8:
+        return codes.astype(np.float32)
+    centre, reach = _box(model)
+    return centre + codes.astype(np.float32) * (reach / _INT8_REACH)
+
+
+def _box(model: Model) -> tuple[float, float]:
+    return (0.0, float(model.sides[0]) / 2) if model.architecture.metric else (0.5, 0.5)
 
 
 def code_names(width: int) -> list[str]:

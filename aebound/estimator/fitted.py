@@ -9,12 +9,14 @@ import numpy as np
 
 from aebound._util.arguments import require_count
 from aebound._util.blocks import sample_rows
+from aebound._util.spelling import option
 from aebound.data import Scaling
 from aebound.data.prepare import PreparedRows, RowOptions
 from aebound.data.schema import Schema
+from aebound.errors import InputError
 from aebound.estimator.manifest import Training
 from aebound.graphs import nearest_neighbours
-from aebound.methods import Method, as_method, method_record
+from aebound.methods import Method, Neighbours, as_method, method_record
 from aebound.models import Model
 from aebound.models.pca import Pca
 from aebound.training import Hook, Trained
@@ -53,10 +55,12 @@ class Recipe:
     def __post_init__(self) -> None:
         require_count("latent_dim", self.latent_dim)
         as_method(self.method_name, self.method_options)
+        if self.options.metric and self.method_name != "vanilla":
+            raise InputError(f"Codes for a search have a loss of their own, so leave out {option('method')}.")
 
     @property
     def method(self) -> Method:
-        return as_method(self.method_name, self.method_options)
+        return Neighbours() if self.options.metric else as_method(self.method_name, self.method_options)
 
     def fit(
         self,
@@ -85,7 +89,7 @@ class Recipe:
         """A model that was trained on `rows`, with the arguments of the `Autoencoder` that would train so."""
         method, data, scaling = self.method, rows.data, rows.scaling
         distance_scale = None
-        if method.geometric:
+        if method.geometric and not self.options.metric:
             sample = data.values[sample_rows(len(data.values), _ROWS_FOR_DISTANCE_SCALE)]
             distance_scale = _distance_scale(model, scaling.apply(sample))
         parameters = asdict(self.rows) | vars(self.options)

@@ -62,6 +62,7 @@ class Parts(msgspec.Struct):
     rounding: dict[str, Any] | None = None
     orientation: dict[str, Any] | None = None
     gaps: dict[str, Any] | None = None
+    search_codes: dict[str, Any] | None = None
     custom_network: dict[str, int] | None = None
 
 

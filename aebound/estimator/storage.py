@@ -29,7 +29,7 @@ from aebound.errors import InputError
 from aebound.estimator.custom import network_arrays, own_parts, taken_model
 from aebound.estimator.fitted import Saved
 from aebound.estimator.manifest import MODEL_FILE, Entry, Manifest, Parts
-from aebound.models import NETWORKS, Architecture, Model, build_network
+from aebound.models import NETWORKS, Architecture, Model
 
 _DATA_ARRAYS = ("scaling/offset", "scaling/span", "data/means")
 _ROUNDING, _CENTRE = "rounding/reach", "counts/centre"
@@ -128,6 +128,8 @@ def _shared_parts(saved: Saved) -> dict[str, Any]:
         parts["orientation"] = {"transposed": True}
     if saved.model.filler is not None:
         parts["gaps"] = {}
+    if saved.model.architecture.metric is not None:
+        parts["search_codes"] = {}
     return parts
 
 
@@ -182,7 +184,7 @@ def _check_shapes(architecture: Architecture, arrays: dict[str, np.ndarray], *, 
         raise ValueError(f"there is no network {architecture.network!r}")
     row = jax.ShapeDtypeStruct((1, math.prod(architecture.feature_shape)), np.float32)
     variables = (
-        jax.eval_shape(lambda x: build_network(architecture).init(jax.random.key(0), x), row)
+        jax.eval_shape(lambda x: Model(architecture, {}).network.init(jax.random.key(0), x), row)
         if built_in
         else {}
     )

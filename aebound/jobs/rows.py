@@ -26,12 +26,15 @@ def rows_and_entropy(
     entropy: float | None,
     fixed_units: bool,
     network: str = "dense",
+    metric: str | None = None,
     cross_validate: bool = False,
 ) -> tuple[PreparedRows, float | None]:
     """The scaled rows, and the entropy that holds for them: the user's, or a built-in distribution's."""
     check_entropy_units(entropy, options.scale)
     scale = AS_GIVEN
-    if entropy is None:
+    if metric is not None:
+        scale = ScaleChoice.for_metric(data, options.scale, metric)
+    elif entropy is None:
         scale = ScaleChoice.of(data, options.scale, network=network, fixed_units=fixed_units)
         entropy = data.entropy if scale.kind == "none" and scale.otherwise is None else None
     if entropy is not None and data.masked and data.filled is not None:

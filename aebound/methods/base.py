@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from aebound.models import Network
+from aebound.models import Model, Network, in_proportion
 
 
 @dataclass(frozen=True)
@@ -121,6 +121,10 @@ class Method:
     def project(self, params: Any) -> Any:
         """Applied to the network's parameters after every step, to hold them to a constraint."""
         return params
+
+    def finish(self, model: Model, rows: np.ndarray) -> Model:
+        """The trained model as it is returned. A geometric method has already set the codes' distances."""
+        return model if self.geometric else in_proportion(model, rows)
 
 
 def squared_errors(x: jax.Array, decoded: jax.Array) -> jax.Array:

@@ -19,6 +19,7 @@ class Architecture:
         channels: For `conv`, the channels after each halving of the image. The decoder mirrors them.
         components: How many principal components the encoder reads, at least `latent_dim`.
         constrained: Whether the decoder is held to the Lipschitz constant stored with its weights.
+        metric: For codes that an index searches, the metric whose neighbours they keep.
     """
 
     network: str
@@ -30,6 +31,7 @@ class Architecture:
     components: int = 0
     activation: str = "silu"
     constrained: bool = False
+    metric: str | None = None
 
     @property
     def input_dim(self) -> int:

@@ -19,6 +19,7 @@ from aebound.models.custom.network import CustomArchitecture, CustomNetwork
 from aebound.models.layers import keep_first
 from aebound.models.lipschitz import proved_bound
 from aebound.models.networks import Network, build_network
+from aebound.models.search_codes import SearchAutoencoder
 
 _UNITS_PER_COMPILATION = 16
 _ROWS_FOR_TREND, _ROWS_FOR_SLOPE = 1024, 128
@@ -44,6 +45,8 @@ class Model:
     def network(self) -> Network:
         if isinstance(self.architecture, CustomArchitecture):
             return CustomNetwork(self.architecture, parent=None)
+        if self.architecture.metric:
+            return SearchAutoencoder(self.architecture, parent=None)
         return build_network(self.architecture)
 
     @property

@@ -1,7 +1,7 @@
 """Principal components: the linear autoencoder, and its error at every size at once."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -55,6 +55,12 @@ class Pca:
     @property
     def rank(self) -> int:
         return len(self.variances)
+
+    @cached_property
+    def uncentred_basis(self) -> np.ndarray:
+        """The rows' singular vectors, with their mean left in."""
+        factor = np.column_stack([self.basis * np.sqrt(self.variances), self.mean])
+        return np.linalg.svd(factor, full_matrices=False)[0]
 
     def row_errors(self, rows: np.ndarray) -> np.ndarray:
         """Each row's squared error at sizes 0 to `rank`, as an array of shape (rank + 1, rows)."""

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from aebound._util.wording import rounded_percent
+
 # An error below this share of the variance is the rounding of 32-bit numbers.
 ROUNDING_SHARE = 1e-10
 
@@ -68,6 +70,84 @@ class SizeResult:
     removed: bool = False
 
 
+@dataclass(frozen=True, kw_only=True)
+class ScoredSize(SizeResult):
+    """With the score of the size's model and of PCA on the test rows, and the model's that chose the answer."""
+
+    score: float
+    pca_score: float | None
+    validation_score: float
+
+    @property
+    def scores(self) -> tuple[float, float | None]:
+        return self.score, self.pca_score
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A way to store vectors, with the bytes that a row takes and the test queries' recall."""
+
+    dtype: str
+    bytes: int
+    recall: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecallSize(SizeResult):
+    """As `ScoredSize`. `pca_recall` is that of PCA or of an uncentred SVD, as the validation rows prefer."""
+
+    recall: float
+    pca_recall: float | None
+    validation_recall: float
+    stored: tuple[Stored, ...]
+
+    @property
+    def scores(self) -> tuple[float, float | None]:
+        return self.recall, self.pca_recall
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """A target for what the codes are good for, on the test rows.
+
+    Attributes:
+        measure: `recall`, `accuracy`, `R²`, or `score` for the user's own.
+        least: The target. For a column, it is `all_features` less its standard error.
+        reached, reached_se: That of the returned model.
+        metric: What the codes were trained for, if they are for a search.
+        queries, searched_rows: How many test rows searched, and among how many rows.
+        rounded_rows: The recall with no encoder, where the rows' own values are rounded.
+    """
+
+    measure: str
+    least: float
+    reached: float | None = None
+    reached_se: float | None = None
+    metric: str | None = None
+    queries: int | None = None
+    searched_rows: int | None = None
+    rounded_rows: tuple[Stored, ...] = ()
+    column: str | None = None
+    all_features: float | None = None
+
+    def is_met_by(self, score: float | None) -> bool:
+        return score is not None and score >= self.least - 1e-12 * abs(self.least)
+
+    @property
+    def is_share(self) -> bool:
+        return self.measure in ("recall", "accuracy")
+
+    def figure(self, score: float) -> str:
+        """With the digits that keep a miss from looking like the target."""
+        if self.is_share:
+            return rounded_percent(score, short_of=1 if self.is_met_by(score) else self.least)
+        tells = (n for n in range(3, 17) if self.is_met_by(score) == self.is_met_by(float(f"{score:.{n}g}")))
+        return f"{score:.{next(tells, 17)}g}"
+
+    def phrase(self, score: float) -> str:
+        return f"{'an' if self.measure in ('accuracy', 'R²') else 'a'} {self.measure} of {self.figure(score)}"
+
+
 @dataclass(frozen=True)
 class SizeForShare:
     """The smallest size that keeps a share of the variance is from `at_least` to `latent_dim`.
@@ -103,7 +183,8 @@ class SizeFindings(TestedFindings):
 
     Attributes:
         keep: The target as a share of the variance, if it was given so, or `signal`.
-        max_error: The target as an error. None for the signal size.
+        max_error: The target as an error. None for the signal size, and where there is `scoring`.
+        scoring: The target, if it is a recall, a score or a column to predict.
         listed: Whether the user listed the sizes to choose from.
         latent_dim: The answer, chosen on validation rows. If it is None, `reason` says why.
         latent_dim_range: Where the answer may fall, given the luck of the validation rows and of training.
@@ -122,15 +203,16 @@ class SizeFindings(TestedFindings):
     """
 
     folds: int
-    keep: float | str | None
-    max_error: float | None
+    keep: float | str | None = None
+    max_error: float | None = None
+    scoring: Scoring | None = None
     listed: bool
     latent_dim: int | None
     latent_dim_range: tuple[int, int] | None
     range_is_open: bool
     reason: str | None
     pca_latent_dim: int | None
-    pca_test_latent_dim: int | None
+    pca_test_latent_dim: int | None = None
     intrinsic_dim: int | None
     intrinsic_dim_at_least: int | None
     signal_dim: int | None
@@ -142,9 +224,9 @@ class SizeFindings(TestedFindings):
     error: float | None
     error_se: float | None
     kept: float | None
-    met_on_test: bool | None
+    met_on_test: bool | None = None
     sizes: tuple[SizeResult, ...] = field(repr=False)
-    sizes_for: tuple[SizeForShare, ...]
+    sizes_for: tuple[SizeForShare, ...] = ()
     variance_columns: tuple[ColumnShare, ...]
     error_columns: tuple[ColumnShare, ...]
     noise_forbids: int | None = None

@@ -13,13 +13,14 @@ from aebound._util.files import plain_number
 from aebound._util.wording import counted, rounded_percent, size_ranges
 from aebound.data.split.order import DRIFT
 from aebound.errors import InputError
-from aebound.report import plots, sentences, text
+from aebound.report import plots, scored, sentences, text
 from aebound.report.findings import FloorFindings, SizeFindings, TrainingFindings
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from aebound.estimator import Autoencoder, Saved
+    from aebound.estimator.trainer_model import TrainerModel
 
 
 class Report:
@@ -47,16 +48,24 @@ class SizeReport(SizeFindings, Report):
     """The smallest latent size that meets a target. `SizeFindings` describes the fields."""
 
     saved: Mapping[int, Saved] = field(repr=False, compare=False)
+    from_trainer: Mapping[int, TrainerModel] = field(repr=False, compare=False)
 
     @cached_property
-    def model(self) -> Autoencoder | None:
-        """The fitted estimator of size `best_latent_dim`."""
+    def model(self) -> Autoencoder | TrainerModel | None:
+        """The model of size `best_latent_dim`."""
         return self.model_at(self.best_latent_dim) if self.best_latent_dim else None
 
-    def model_at(self, size: int) -> Autoencoder:
-        """The fitted estimator of any measured size."""
+    def model_at(self, size: int) -> Autoencoder | TrainerModel:
+        """The fitted estimator of any measured size, or the model that a trainer gave for it."""
+        if size in self.from_trainer:
+            return self.from_trainer[size]
+        if size not in self.saved and any(row.latent_dim == size and not row.removed for row in self.sizes):
+            raise InputError(
+                f"Size {size} was measured in an earlier run, and only its errors were kept. Train it again."
+            )
         if size not in self.saved:
-            measured = f"Choose from {size_ranges(list(self.saved))}" if self.saved else "No size was"
+            sizes = [*self.saved, *self.from_trainer]
+            measured = f"Choose from {size_ranges(sizes)}" if sizes else "No size was"
             raise InputError(f"Size {size!r} was not measured. {measured}.")
         return estimator.restored(self.saved[size])
 
@@ -64,18 +73,21 @@ class SizeReport(SizeFindings, Report):
         """Write every measured size's model into a folder, where `aebound.load` finds them."""
         if self.best_latent_dim is None:
             raise InputError(f"There is no model to save. {self.sentence}")
+        if not self.saved:
+            raise InputError("A trainer's models are not aebound's to save. Save each in the trainer itself.")
         estimator.write_models(path, list(self.saved.values()), self.best_latent_dim, overwrite=overwrite)
 
     @property
     def sentence(self) -> str:
-        return sentences.size_sentence(self) + sentences.noise_sentence(self) + f" {DRIFT}" * self.drifts
+        answer = scored.sentence(self, self.scoring) if self.scoring else sentences.size_sentence(self)
+        return answer + sentences.noise_sentence(self) + f" {DRIFT}" * self.drifts
 
     def tables(self, source: str | None) -> text.View:
-        return text.size_view(source, self)
+        return scored.view(source, self, self.scoring) if self.scoring else text.size_view(source, self)
 
     def plot(self) -> Figure:
-        """The share of the variance that each size keeps, beside PCA's, with the target and the answer."""
-        return plots.plot_sizes(self)
+        """Each size's share of the variance, or its score, beside PCA's, with the target and the answer."""
+        return plots.plot_scores(self, self.scoring) if self.scoring else plots.plot_sizes(self)
 
 
 class FloorReport(FloorFindings, Report):

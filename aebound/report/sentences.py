@@ -58,12 +58,7 @@ def _for_error(found: SizeFindings, max_error: float) -> str:
             f"The test rows miss the target. The validation rows chose size {found.latent_dim}, but on "
             f"the test rows it {outcome(found)}. {instead} meets it there."
         )
-    low, high = found.latent_dim_range
-    answer = f"The smallest {'listed' if found.listed else 'latent'} size that {goal} is {found.latent_dim}"
-    if found.range_is_open:
-        answer += f" (plausibly {low} or more)"
-    elif low < high:
-        answer += f" (plausibly {low} to {high})"
+    low, answer = found.latent_dim_range[0], smallest_size(found, f"that {goal}")
     if found.model_kind == "pca":
         answer += "; plain PCA is the best model found for it."
     elif found.pca_latent_dim is None:
@@ -75,6 +70,14 @@ def _for_error(found: SizeFindings, max_error: float) -> str:
         answer += f"; PCA needs {found.pca_latent_dim}."
     answer += " That compresses nothing." * (found.latent_dim >= found.columns)
     return answer + (but if on_test and on_test < low else "")
+
+
+def smallest_size(found: SizeFindings, clause: str) -> str:
+    answer = f"The smallest {'listed' if found.listed else 'latent'} size {clause} is {found.latent_dim}"
+    low, high = found.latent_dim_range or (0, 0)
+    if found.range_is_open:
+        return f"{answer} (plausibly {low} or more)"
+    return answer + f" (plausibly {low} to {high})" * (low < high)
 
 
 def noise_sentence(found: SizeFindings | FloorFindings) -> str:

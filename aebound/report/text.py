@@ -28,6 +28,7 @@ _SCALINGS = {
     "grouped": "each channel or curve scaled to unit variance (grouped)",
     "robust": "each column scaled by its quartiles (robust)",
     "counts": "each row brought to a common depth, then log1p (counts)",
+    "unit": "each row divided by its length (unit)",
     "none": "not scaled",
 }
 _KINDS = {
@@ -41,13 +42,13 @@ _MOST_FLOOR_ROWS = 64
 
 
 def size_view(source: str | None, report: SizeFindings) -> View:
-    yield from _what_was_read(source, report)
+    yield from what_was_read(source, report)
     answer, variance = report.latent_dim, report.total_variance
     removed = around([row for row in report.sizes if row.removed], ())
     shown = [*removed, *(row for row in report.sizes if not row.removed)]
     columns = {
         "size": [str(row.latent_dim) for row in shown],
-        "model": ["ruled out" if row.removed else _model_word(row.model_kind) for row in shown],
+        "model": ["ruled out" if row.removed else model_word(row.model_kind) for row in shown],
         "kept": [share_kept(_beyond_rounding(row.error, variance), variance) for row in shown],
         "error": [number(_beyond_rounding(row.error, variance)) for row in shown],
         "PCA kept": [share_kept(_beyond_rounding(row.pca_error, variance), variance) for row in shown],
@@ -63,7 +64,7 @@ def size_view(source: str | None, report: SizeFindings) -> View:
     rows = list(zip(*columns.values(), strict=True))
     yield table(list(columns), rows, bold=[row.latent_dim == answer for row in shown], left=("model",))
     target = "" if report.max_error is None else f", and the target is an error of {number(report.max_error)}"
-    yield _caption(
+    yield caption(
         f"{_ERRORS}, on {counted(report.test_rows, 'test row')}. "
         f"Their variance is {number(variance)}{target}.",
         _floor_meaning(columns.get("kind", ())),
@@ -80,7 +81,7 @@ def size_view(source: str | None, report: SizeFindings) -> View:
         left=("to keep",),
     )
     bracketed = any(share.at_least < (share.latent_dim or 0) for share in report.sizes_for)
-    yield _caption("On the validation rows.", "Sizes within a span were not measured." * bracketed)
+    yield caption("On the validation rows.", "Sizes within a span were not measured." * bracketed)
     yield ""
     yield from _returned_model(report)
     yield from _signal(report)
@@ -98,7 +99,7 @@ def floor_view(source: str | None, report: FloorFindings) -> View:
         )
         yield ""
     else:
-        yield from _what_was_read(source, report)
+        yield from what_was_read(source, report)
     shown = (
         report.sizes
         if len(report.sizes) <= _MOST_FLOOR_ROWS
@@ -122,7 +123,7 @@ def floor_view(source: str | None, report: FloorFindings) -> View:
             (row.least_lipschitz_kind or "") if row.least_lipschitz else "" for row in shown
         ]
     yield table(list(columns), list(zip(*columns.values(), strict=True)))
-    yield _caption(
+    yield caption(
         f"{_ERRORS}.",
         f"The variance is {number(report.total_variance)}." if report.total_variance else "",
         f"The target is {number(report.max_error)}." if report.max_error else "",
@@ -134,7 +135,7 @@ def floor_view(source: str | None, report: FloorFindings) -> View:
 
 
 def training_view(source: str | None, report: TrainingFindings) -> View:
-    yield from _what_was_read(source, report)
+    yield from what_was_read(source, report)
     variance = report.total_variance
     spread = f" ± {number(report.error_se, 2)}" if report.test_rows > 1 else ""
     rows = [
@@ -153,7 +154,7 @@ def training_view(source: str | None, report: TrainingFindings) -> View:
         )
     title = f"{report.method}, size {report.latent_dim}"
     yield table((title, "error", "kept"), rows, bold=[row[0] == "test rows" for row in rows], left=(title,))
-    yield _caption(
+    yield caption(
         f"{_ERRORS}. The variance of the {counted(report.test_rows, 'test row')} is {number(variance)}.",
         _PCA_IS_FREE * (report.enforced_lipschitz is not None),
     )
@@ -174,7 +175,7 @@ def training_view(source: str | None, report: TrainingFindings) -> View:
     yield ""
 
 
-def _what_was_read(source: str | None, report: Findings) -> View:
+def what_was_read(source: str | None, report: Findings) -> View:
     shape = f"{counted(report.rows or 0, 'row')}, {counted(report.columns, 'column')}"
     yield Text.assemble((printable(source or "The data"), "bold"), f": {shape}")
     yield f"Scaling: {_SCALINGS[report.scale]}, since {report.scale_reason}."
@@ -187,7 +188,13 @@ def _returned_model(report: SizeFindings) -> View:
     if report.error is None:
         return
     title = "Model" if report.latent_dim else "Closest model"
-    kind = "plain PCA" if report.model_kind == "pca" else f"a {report.model_kind} network"
+    kind = (
+        "plain PCA"
+        if report.model_kind == "pca"
+        else "the trainer's"
+        if report.model_kind == "trainer"
+        else f"a {report.model_kind} network"
+    )
     kept = f", keeps {share_kept(report.error, report.total_variance)}" if report.total_variance else ""
     yield f"{title}: {kind} of size {report.best_latent_dim}, test error {number(report.error)}{kept}"
 
@@ -209,7 +216,7 @@ def _beyond_rounding(error: float | None, variance: float) -> float | None:
     return error and (error if error > ROUNDING_SHARE * variance else 0.0)
 
 
-def _model_word(kind: str | None) -> str:
+def model_word(kind: str | None) -> str:
     return "PCA" if kind == "pca" else "network"
 
 
@@ -243,7 +250,7 @@ def _last_ruled_out(report: FloorFindings) -> list[int | None]:
     return [max((row.latent_dim for row in report.sizes if row.ruled_out), default=None)]
 
 
-def _caption(*sentences: str) -> Text:
+def caption(*sentences: str) -> Text:
     return Text(" ".join(filter(None, sentences)), "dim")
 
 

@@ -24,7 +24,7 @@ def descend(curve: Curve, ladder: Ladder, sizes: Sequence[int], *, listed: bool,
     def clearly_fails(size: int, above: int) -> bool:
         own, upper = ladder.at(size), ladder.at(above)
         rose = own is None or (upper is not None and own.error > _CLEAR_RISE * upper.error)
-        return rose and curve.points[size].error > curve.max_error + curve.margin(size)
+        return (rose or not curve.goal.by_error) and curve.excess(size) > curve.margin(size)
 
     shown = sizes if listed and len(sizes) <= _SHORT_LIST else _one_for_each_rung(sizes, ladder.widest)
     for _, group in groupby(shown, ladder_top):
@@ -42,7 +42,7 @@ def descend(curve: Curve, ladder: Ladder, sizes: Sequence[int], *, listed: bool,
         between = [size for size in sizes if curve.below(answer) < size < answer]
         if not between:
             return
-        failing = int((curve.predicted(between) > curve.max_error).sum())
+        failing = int((curve.predicted(between) > curve.goal.limit).sum())
         guess = max(0, failing - 1) if attempt < _GUESSES_BEFORE_BISECTING else len(between) // 2
         measure(between[guess])
 

@@ -1,8 +1,7 @@
-"""The evidence for an answer: each size's error and floor, other shares, and why a target is missed."""
+"""The evidence for an answer: each size's error and floor, and why a target is missed."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -12,29 +11,20 @@ from aebound.evaluate.signal import Signal
 from aebound.floors.policy import Reached, standing
 from aebound.floors.results import KINDS, Floor, Kind
 from aebound.floors.sample_floors import SampleFloors
-from aebound.jobs.request import Target
-from aebound.models import Model, initial_model
 from aebound.models.pca import at_size
-from aebound.report.findings import ROUNDING_SHARE, SizeForShare, SizeResult
+from aebound.report.findings import ROUNDING_SHARE, SizeResult
 from aebound.search.curve import Curve
-from aebound.search.folds import Folds, Point
+from aebound.search.folds import Folds
 from aebound.search.given_limit import given_floors
-from aebound.training import plan_architecture
-
-
-class Tested(NamedTuple):
-    """A size's model as it is returned, with its error on each test row."""
-
-    model: Model
-    errors: np.ndarray
+from aebound.search.points import Point, Tested
 
 
 def tested(point: Point, folds: Folds) -> Tested:
-    prepared, model = folds.prepared, point.network
-    if model is None:
-        linear = plan_architecture("pca", prepared.data.row_count, prepared.data.feature_shape, point.size)
-        model = initial_model(linear, folds.box_rows, seed=0, pca=folds.pca).tightened(folds.box_rows)
-    return Tested(model.first_units(point.size), model.row_errors(prepared.test))
+    if point.tested is not None:
+        return point.tested
+    model = point.network or folds.plain_pca(point.size, folds.box_rows, folds.pca).tightened(folds.box_rows)
+    errors = model.row_errors(folds.prepared.test)
+    return Tested(model.first_units(point.size), model.architecture.network, errors)
 
 
 def removed_rows(removed: Mapping[int, Floor], pca_errors: np.ndarray) -> list[SizeResult]:
@@ -56,7 +46,7 @@ def trained_rows(
     """A row for each model and, if floors had to be withdrawn, notes on that and their kinds."""
     constants = [enforced or each.model.lipschitz() for each in models.values()]
     reached, units, typical = [], curve.folds.units, curve.folds.prepared.split != "last"
-    for (size, (_, errors)), constant in zip(models.items(), constants, strict=True):
+    for (size, (_, _, errors, _)), constant in zip(models.items(), constants, strict=True):
         reached.append(Reached.on_rows(size, constant, curve.points[size].row_errors, units, typical=typical))
         # Test rows may be from elsewhere, and PCA's K is not known, so these speak only against estimates.
         least = min(errors.mean(), math.inf if enforced else at_size(pca_errors, size))
@@ -73,11 +63,11 @@ def trained_rows(
             floor_set.best.kind,
             floor_set.best.lipschitz,
             pca_error=float(at_size(pca_errors, size)),
-            error=float(errors.mean()),
+            error=float(each.errors.mean()),
             validation_error=curve.points[size].error,
-            model_kind=model.architecture.network,
+            model_kind=each.kind,
         )
-        for (size, (model, errors)), floor_set in zip(models.items(), floor_sets, strict=True)
+        for (size, each), floor_set in zip(models.items(), floor_sets, strict=True)
     ]
     return rows, notes, withdrawn
 
@@ -89,39 +79,15 @@ def custom_rows(
     pca_errors: np.ndarray,
     given: float | None,
 ) -> tuple[list[SizeResult], list[str], set[Kind]]:
-    """As `trained_rows`, for a user's network."""
+    """As `trained_rows`, where no constant is proved: there are floors only for one that is `given`."""
     errors = {size: (float(each.errors.mean()), curve.points[size].error) for size, each in models.items()}
     found, notes = given_floors(floors, {size: min(pair) for size, pair in errors.items()}, given)
     rows = []
-    for size, (model, _) in models.items():
+    for size, model in models.items():
         floor = (each.value, each.kind, each.lipschitz) if (each := found.get(size)) else (None, None, None)
         pca_error = float(at_size(pca_errors, size))
-        rows.append(SizeResult(size, *floor, pca_error, *errors[size], model.architecture.network))
+        rows.append(SizeResult(size, *floor, pca_error, *errors[size], model.kind))
     return rows, notes, set(KINDS if given and not found else ())
-
-
-class Answer(NamedTuple):
-    """The fields of `SizeFindings` that the target decides."""
-
-    latent_dim: int | None
-    latent_dim_range: tuple[int, int] | None
-    range_is_open: bool
-    reason: str | None
-    pca_latent_dim: int | None
-    best_latent_dim: int | None
-
-
-def signal_answer(signal: Signal) -> Answer:
-    reason = signal.reason and f"The signal size cannot be told: {signal.reason}."
-    return Answer(signal.dim, signal.span, False, reason, signal.pca_dim, signal.dim or None)
-
-
-def error_answer(curve: Curve, sizes: Sequence[int], why: Callable[[], str]) -> Answer:
-    by_pca = curve.folds.pca_size(curve.max_error)
-    if (size := curve.answer) is None:
-        return Answer(None, None, False, why(), by_pca, curve.closest() if curve.points else None)
-    low, high = curve.plausible_range(size, sizes)
-    return Answer(size, (low, high or sizes[-1]), high is None, None, by_pca, size)
 
 
 def why_none(
@@ -136,7 +102,7 @@ def why_none(
             f"With K ≤ {lipschitz:g}, a {kinds} floor rules out {sizes}"
             f": the error is at least {lowest.floor:.4g}. Nothing was trained."
         )
-    folds, max_error, closest = curve.folds, curve.max_error, curve.points[curve.closest()]
+    folds, max_error, closest = curve.folds, curve.goal.limit, curve.points[curve.closest()]
     baseline = folds.pca_curve[0]
     best = f"an error of {closest.error:.4g}"
     if baseline:
@@ -166,10 +132,3 @@ def why_none(
             f"among {features:,} columns, and new rows vary in others. {best}"
         )
     return f"The rows are too few: held-out rows vary in ways that the training rows do not. {best}"
-
-
-def size_for_share(keep: float, curve: Curve) -> SizeForShare:
-    max_error = Target.of(keep).error(curve.folds.pca_errors(0))
-    by_pca = curve.folds.pca_size(max_error)
-    enough = min(filter(None, (curve.smallest(max_error), curve.with_pca and by_pca)), default=None)
-    return SizeForShare(keep, enough, by_pca, curve.below(enough or math.inf) + 1)

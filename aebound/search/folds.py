@@ -1,42 +1,31 @@
 """The validation rows of a search, and how PCA and the networks do on them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
 from aebound._util.blocks import row_blocks, sample_rows
 from aebound.data.prepare import PreparedRows
-from aebound.models import Model, in_proportion
+from aebound.methods import Method
+from aebound.models import Model, initial_model
 from aebound.models.pca import Pca, at_size
+from aebound.models.search_start import projecting
 from aebound.report.findings import ROUNDING_SHARE
+from aebound.search.points import Point
+from aebound.training.plan import plan_architecture, plan_search_codes
 
 _BOX_SAMPLE = 8000
 
 
-@dataclass(frozen=True, eq=False)
-class Point:
-    """A size, with its error on each validation row.
+class Folds:
+    """The validation rows of all folds, side by side, and PCA's errors on them.
 
-    Attributes:
-        network: The one that trained on all training rows, with the later units closed. None for plain PCA.
+    With `keep_models`, a point holds on to each fold's model, for a target that has to look at it.
     """
 
-    size: int
-    row_errors: np.ndarray
-    network: Model | None = None
-
-    @property
-    def error(self) -> float:
-        return float(self.row_errors.mean())
-
-
-class Folds:
-    """The validation rows of all folds, side by side, and PCA's errors on them."""
-
-    def __init__(self, prepared: PreparedRows) -> None:
-        self.prepared = prepared
+    def __init__(self, prepared: PreparedRows, *, keep_models: bool = False) -> None:
+        self.prepared, self._keep_models = prepared, keep_models
         self.pca = Pca.fit(prepared.training, masked=prepared.masked)
         self.crossed = len(prepared.folds) > 1
         self.pcas = [
@@ -56,13 +45,59 @@ class Folds:
                 yield self.prepared.rows[training], pca
         yield self.box_rows, self.pca
 
-    def measured(self, size: int, models: Sequence[Model], geometric: bool = False) -> Point:
+    def linear(self, size: int, metric: str | None = None, centred: bool = True) -> list[Model]:
+        """Plain PCA for each of `fits`. Codes for a search may be left uncentred."""
+        if metric is None:
+            return [self.plain_pca(size, rows, pca) for rows, pca in self.fits()]
+        shape = plan_search_codes("pca", self.prepared.data.feature_shape, size, metric)
+        return [projecting(shape, pca, centred=centred) for _, pca in self.fits()]
+
+    def plain_pca(self, size: int, rows: np.ndarray, pca: Pca) -> Model:
+        data = self.prepared.data
+        return initial_model(
+            plan_architecture("pca", data.row_count, data.feature_shape, size), rows, seed=0, pca=pca
+        )
+
+    def all_rows(self) -> np.ndarray:
+        """The folds' rows, and then the test rows."""
+        prepared = self.prepared
+        return np.concatenate([prepared.rows, prepared.test]) if self._tests_elsewhere else prepared.own_rows
+
+    def all_units(self) -> np.ndarray:
+        units = self.prepared.units
+        return np.concatenate([units, self.prepared.test_units + (units.max() + 1) * self._tests_elsewhere])
+
+    def sides(self, fold: int | None) -> tuple[np.ndarray, np.ndarray]:
+        """A fold's training and held-out positions in `all_rows`. For None, the test rows are held out."""
+        prepared = self.prepared
+        if fold is None:
+            return np.arange(len(prepared.training)), len(prepared.rows) + np.arange(len(prepared.test))
+        return prepared.folds[fold]
+
+    @property
+    def _tests_elsewhere(self) -> bool:
+        return len(self.prepared.own_rows) == len(self.prepared.rows)
+
+    def measured(self, size: int, models: Sequence[Model], method: Method) -> Point:
         """Score a model for each of `fits`, in the tight box in which it would be returned."""
-        if not geometric:
-            models = [*models[:-1], in_proportion(models[-1], self.box_rows)]
-        boxed = [model.tightened(rows) for model, (rows, _) in zip(models, self.fits(), strict=True)]
-        errors = [model.row_errors(rows) for model, rows in zip(boxed, self.validation, strict=False)]
-        return Point(size, np.concatenate(errors), boxed[-1])
+        fitted = [(model, rows) for model, (rows, _) in zip(models, self.fits(), strict=True)]
+        last = len(fitted) - 1
+
+        @cache
+        def finished(fold: int) -> Model:
+            return method.finish(*fitted[fold]).tightened(fitted[fold][1])
+
+        # The proportions of a fold's codes make next to no difference to its errors.
+        errors = [
+            (finished(fold) if fold == last or method.geometric else model.tightened(rows)).row_errors(
+                held_out
+            )
+            for fold, ((model, rows), held_out) in enumerate(zip(fitted, self.validation, strict=False))
+        ]
+        kept = map(finished, range(len(self.validation) * self._keep_models))
+        return Point(
+            size, np.concatenate(errors), finished(last), tuple(each.first_units(size) for each in kept)
+        )
 
     @cached_property
     def box_rows(self) -> np.ndarray:
@@ -78,6 +113,11 @@ class Folds:
     def pca_errors(self, size: int) -> np.ndarray:
         """Each validation row's error. Size 0 predicts the mean."""
         return np.concatenate([at_size(errors, size) for errors in self._pca_errors])
+
+    @cached_property
+    def pca_on_test(self) -> np.ndarray:
+        """Each test row's error at sizes 0 to the rank."""
+        return self.pca.row_errors(self.prepared.test)
 
     @cached_property
     def pca_curve(self) -> np.ndarray:

@@ -8,12 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from aebound.errors import InputError
-from aebound.methods import Method, Prepared, as_method
+from aebound.methods import Method, Neighbours, Prepared, as_method
 from aebound.methods.vanilla import Vanilla
 from aebound.models import Model
 from aebound.models.custom.network import CustomArchitecture
 from aebound.models.custom.weights import differ_only_in_units, inherited
-from aebound.search.folds import Folds, Point
+from aebound.search.folds import Folds
+from aebound.search.points import Point
 from aebound.training import Hook, Schedule, Trained, train_together
 from aebound.training.fit import FitOptions, Trainer, require_gaps_skipped
 from aebound.training.plan import Above, ladder_top, largest_with_shared_layers, plan_rung, rungs
@@ -50,10 +51,14 @@ class Ladder:
         self.method = as_method(method)
         if prepared.masked:
             require_gaps_skipped(self.method, prepared.rows)
-        self.with_pca = options.lipschitz is None and not options.custom and type(self.method) is Vanilla
+        plain = type(self.method) in (Vanilla, Neighbours)
+        self.with_pca = options.lipschitz is None and not options.custom and plain
         columns, rank = prepared.rows.shape[1], folds.pca.rank
         # Units beyond the data's rank widen a limited decoder's reach, and a user's network may waste some.
         self.widest = columns if options.enforced_lipschitz else rank
+        if options.metric:
+            # The rows' mean may take one more.
+            self.widest = min(columns, rank + 1)
         if options.custom:
             self.widest = min(columns, max(rank, ladder_top(1)))
         data, members = prepared.data, [training for training, _ in prepared.folds]
@@ -113,7 +118,7 @@ class Ladder:
         # A rung is run again if its own result shows that it was far too short.
         while (schedule := self._schedule(size, self._shown_by(point, size))).steps > 2 * steps:
             models = self._run(models, inputs, size, schedule, 0 if steps else self._schedule(size).steps)
-            point, steps = self.folds.measured(size, models, self.method.geometric), schedule.steps
+            point, steps = self.folds.measured(size, models, self.method), schedule.steps
         self._models[size], self._points[size] = models, point
         if self._watch:
             self._watch(size, models)

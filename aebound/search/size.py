@@ -1,44 +1,42 @@
 """The search for the smallest latent size that meets a target."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from aebound import estimator
 from aebound._util.arguments import require_trainable
-from aebound.data import read_data, standard_error
-from aebound.data.gaps import complete_rows
+from aebound._util.spelling import option
+from aebound.data import read_data
 from aebound.data.prepare import RowOptions
+from aebound.errors import InputError
 from aebound.estimator.fitted import Recipe
-from aebound.evaluate import intrinsic_dimension
-from aebound.floors.policy import lenient_target, ruling_out
-from aebound.floors.results import Floor
-from aebound.floors.sample_floors import SampleFloors
 from aebound.floors.scaled import scaled_floors
-from aebound.jobs.request import SIGNAL, Target, check_signal_request, sorted_sizes
-from aebound.jobs.rows import row_variances, rows_and_entropy, top_columns, what_was_tested
+from aebound.jobs.request import SIGNAL, Score, Target, sorted_sizes
+from aebound.jobs.rows import rows_and_entropy
 from aebound.methods import Method
 from aebound.models.custom.modules import Make
-from aebound.report.findings import HiddenShare
 from aebound.report.reports import SizeReport
+from aebound.search.calls import Calls, Trainer
 from aebound.search.curve import Curve
 from aebound.search.descent import descend
-from aebound.search.evidence import (
-    custom_rows,
-    error_answer,
-    removed_rows,
-    signal_answer,
-    size_for_share,
-    tested,
-    trained_rows,
-    why_none,
-)
-from aebound.search.folds import Folds, first_size_within
+from aebound.search.evidence import why_none
+from aebound.search.folds import Folds
+from aebound.search.goals import Goal
+from aebound.search.goals.error import ErrorGoal, SignalGoal
+from aebound.search.goals.predict import PredictGoal, read_with_column
+from aebound.search.goals.recall import RecallGoal
+from aebound.search.goals.score import ScoreGoal
 from aebound.search.ladder import Ladder, Progress
+from aebound.search.rounds import measure
 from aebound.search.signal import SignalCurve
+from aebound.search.summary import about_model, about_rows
 from aebound.training.fit import FitOptions
 
-_SHARES = (0.9, 0.95, 0.99, 0.999)
+# Each query has ten neighbours to find, so with more rows than this one validation split is enough.
+_FEW_FOR_RECALL = 1000
 
 
 def find_latent_size(
@@ -46,6 +44,11 @@ def find_latent_size(
     keep: float | str | None = None,
     *,
     max_error: float | None = None,
+    recall: float | None = None,
+    metric: str | None = None,
+    score: Score | None = None,
+    min_score: float | None = None,
+    predict: Any = None,
     latent_dims: Iterable[int] | None = None,
     lipschitz: float | None = None,
     entropy: float | None = None,
@@ -56,21 +59,27 @@ def find_latent_size(
     network: str | Make = "dense",
     method: str | Method = "vanilla",
     optimizer: Any = None,
+    trainer: Trainer | None = None,
     effort: float = 1.0,
     answer_only: bool = False,
     split: str = "auto",
     keep_outliers: bool = False,
     seed: int = 0,
     progress: Progress | None = None,
-    checkpoints: Path | None = None,
+    checkpoints: str | Path | None = None,
 ) -> SizeReport:
     """The smallest latent size whose held-out error meets a target, with a floor and an error for each size.
 
     Args:
         x: An array of shape (rows, ...), a DataFrame, a `Dataset`, a path or a built-in name.
-        keep: The share of the variance to keep; 0.95 unless `max_error` is given. `signal` asks for the size
-            beyond which more units only copy noise.
+        keep: The share of the variance to keep; 0.95 unless another target is given. `signal` asks for the
+            size beyond which more units only copy noise.
         max_error: The target as a squared error, summed over features, in scaled units.
+        recall: The share of a new row's 10 nearest neighbours that a search among the codes must find.
+        metric: That of the search: `cosine` (the default), `dot` or `l2`. The codes are trained for it.
+        score, min_score: ``score(model, train_positions, held_out_positions)`` must reach `min_score`. The
+            positions are among the rows of `x`.
+        predict: A column's name, or a value for each row. The codes must predict it as well as the rows do.
         latent_dims: The sizes to choose from. By default, all up to the data's rank.
         lipschitz: A limit on the decoder's constant. Training enforces it, and proved or certified floors
             remove sizes beforehand.
@@ -78,9 +87,12 @@ def find_latent_size(
         noise: The standard deviation of known noise, in the units of `x`; see `SampleFloors`.
         assume: A model of the data for the estimated floors; see `error_floor`.
         test: Rows to report on. By default some are set aside from `x`.
-        scale: `auto`, `shared`, `standard`, `grouped`, `minmax`, `robust`, `counts` or `none`. The default is
-            `auto`, which takes what suits `x`, unless `max_error` or `lipschitz` is given.
+        scale: `auto`, `shared`, `standard`, `grouped`, `minmax`, `robust`, `counts`, `unit` or `none`.
+            The default is `auto`, which takes what suits `x`, unless `max_error` or `lipschitz` is given.
         network, method, optimizer: As in `Autoencoder`.
+        trainer: ``trainer(latent_dim, train_rows, validation_rows)`` trains a model of the user's own on these
+            scaled rows, and returns a function from such rows to their reconstructions. `network` then only
+            guides the choice of sizes.
         effort: Trades time for quality: 2 trains twice as long.
         answer_only: Stop at the answer, and leave the smaller sizes unmeasured.
         split: `random`, `blocks` or `last`; `auto` follows the rows' identifiers and their order.
@@ -88,134 +100,126 @@ def find_latent_size(
         progress: Called with what is being done and the share of it that is finished.
         checkpoints: A folder in which the same call, made again, finds what was already trained.
     """
-    target = Target.of(keep, max_error)
-    check_signal_request(target, latent_dims=latent_dims, lipschitz=lipschitz)
-    options = FitOptions(network, lipschitz, effort, seed=seed, optimizer=optimizer)
-    row_options = RowOptions(scale, split, keep_outliers, seed)
+    target = Target.of(
+        keep, max_error, recall=recall, metric=metric, score=score, min_score=min_score, predict=predict
+    )
+    for_floors = {"entropy": entropy, "noise": noise, "assume": assume}
+    target.check_options(
+        latent_dims=latent_dims, lipschitz=lipschitz, test=test, trainer=trainer, **for_floors
+    )
+    options = FitOptions(network, lipschitz, effort, seed=seed, optimizer=optimizer, metric=target.metric)
+    recipe = Recipe(1, options, RowOptions(scale, split, keep_outliers, seed), method)
+    if trainer is not None:
+        _check_trainer(trainer, recipe)
     listed = None if latent_dims is None else sorted_sizes(latent_dims)
+    folder = None if checkpoints is None else Path(checkpoints).expanduser()
     show = progress or (lambda label, fraction: None)
 
     show("Splitting the rows and fitting PCA", 0.0)
-    data = read_data(x, stream=True)
+    # An index and a trainer need all the rows, and not a sample.
+    stream, column = target.kind != "recall" and trainer is None, None
+    if predict is None:
+        data = read_data(x, stream=stream)
+    else:
+        data, test, column = read_with_column(x, test, predict, stream=stream)
     if listed:
         require_trainable(listed[-1], data.values.shape[1])
-    prepared, entropy = rows_and_entropy(
+    prepared, for_floors["entropy"] = rows_and_entropy(
         data,
-        row_options,
+        recipe.rows,
         test=test,
         entropy=entropy,
         network=options.scaled_as(data.feature_shape, listed[0] if listed else 1),
         fixed_units=max_error is not None or lipschitz is not None,
-        cross_validate=True,
+        metric=target.metric,
+        cross_validate=trainer is None and (target.kind != "recall" or data.row_count < _FEW_FOR_RECALL),
     )
-    floors, floor_notes = scaled_floors(prepared, entropy=entropy, noise=noise, assume=assume, seed=seed)
-    folds = Folds(prepared)
-    pca_test = folds.pca.row_errors(prepared.test)
-    pca_errors = pca_test.mean(axis=1)
-    hidden = SignalCurve(folds, _why_no_signal(target, options, listed, answer_only))
-    ladder = Ladder(folds, options, show, checkpoints, hidden.add, method)
-    curve = Curve(folds, target, with_pca=ladder.with_pca)
-    sizes = hidden.rungs[::-1] if target.is_signal else listed or list(range(1, ladder.widest + 1))
+    floors, floor_notes = scaled_floors(prepared, seed=seed, **for_floors)
+    folds = Folds(prepared, keep_models=target.is_scored and trainer is None)
 
-    removed = {}
-    if lipschitz is not None and not options.custom:
-        show("Ruling out sizes by their floors", 0.0)
-        removed = _ruled_out(sizes, floors, lipschitz, _lenient(target, curve))
-    while True:
-        left = [size for size in sizes if size not in removed]
-        descend(curve, ladder, left, listed=bool(listed), answer_only=answer_only and not target.is_signal)
-        signal = hidden.signal()
-        if target.is_signal and signal.dim:
-            curve.add(signal.dim, ladder.at(signal.dim))
+    def saved(model: Any, notes: Iterable[str] = ()) -> estimator.Saved:
+        return replace(recipe, latent_dim=model.latent_dim).saved(model, prepared, list(notes))
 
-        show("Bounding the decoders' slopes and computing the floors", 0.0)
-        models = {size: tested(curve.points[size], folds) for size in sorted(curve.points)}
-        make_rows = custom_rows if options.custom else trained_rows
-        trained, refutations, withdrawn = make_rows(curve, models, floors, pca_errors, lipschitz)
-        if not any(floor.kind in withdrawn for floor in removed.values()):
-            break
-        # A floor that was refuted rules nothing out, so its sizes are tried after all.
-        removed = {size: floor for size, floor in removed.items() if floor.kind not in withdrawn}
-    rows = sorted([*removed_rows(removed, pca_errors), *trained], key=lambda row: row.latent_dim)
-    notes = [*prepared.notes, *floor_notes, *ladder.notes, *refutations]
+    goal = _goal(target, folds, column, None if trainer else lambda model: estimator.restored(saved(model)))
+    hidden = SignalCurve(folds, _why_no_signal(target, options, listed, answer_only, trainer))
+    guiding = replace(options, lipschitz=None) if trainer else options
+    ladder = Ladder(folds, guiding, show, folder, hidden.add, recipe.method)
+    ours = curve = Curve(goal, with_pca=ladder.with_pca and trainer is None)
+    sizes = hidden.rungs[::-1] if target.kind == SIGNAL else listed or list(range(1, ladder.widest + 1))
+    search = partial(descend, curve, ladder, listed=bool(listed), answer_only=answer_only and keep != SIGNAL)
+    calls = None
+    if trainer is not None:
+        calls = Calls(trainer, curve, show, folder)
+        ours = Curve(goal if goal.by_error else ErrorGoal(folds, Target.of()), with_pca=True)
+        descend(
+            ours, ladder, listed or sizes, listed=bool(listed), answer_only=answer_only and keep != SIGNAL
+        )
+        # A user's model may waste units, and need more of them than the rows have directions.
+        sizes = listed or list(range(1, prepared.rows.shape[1] + 1))
 
-    why = partial(why_none, curve, rows, signal, options.enforced_lipschitz, listed=listed is not None)
-    answer = signal_answer(signal) if target.is_signal else error_answer(curve, left, why)
-    best = answer.best_latent_dim
-    model, errors = models[best] if best else (None, None)
-    dimension = intrinsic_dimension(complete_rows(prepared.training), curve.reached(), seed=seed)
-    # Noise adds dimensions of its own, so a lower limit above the signal size would only count those.
-    only_noise = signal.dim is not None and (dimension.at_least or 0) > signal.dim
-    at_least = None if only_noise else dimension.at_least
-    total_variance = float(pca_errors[0])
-    test_target = None if target.is_signal else target.error(pca_test[0])
-    met = None
-    if errors is not None and answer.latent_dim and test_target is not None:
-        met = bool(errors.mean() <= test_target)
-    forbidden = None
-    if floors.noise is not None and test_target is not None and "proved" not in withdrawn:
-        forbidden = floors.noise.forbids(max(_lenient(target, curve), test_target))
-        # Where the floor is tight, lucky rows may pass a size just under it.
-        passing = (size for size, each in models.items() if each.errors.mean() <= test_target)
-        forbidden = min([forbidden, *(size - 1 for size in (curve.answer, *passing) if size)])
-    residuals = None
-    if model and best and (options.custom or not folds.pca_is_exact(best)):
-        residuals = prepared.test - model.decode(model.encode(prepared.test))
-    saved = {
-        size: Recipe(size, options, row_options, method).saved(each.model, prepared, notes)
-        for size, each in models.items()
-    }
+    def fill(left: list[int]) -> None:
+        if calls is None:
+            search(left)
+        elif target.kind != SIGNAL:
+            calls.search(left, ours.reached())
+        if target.kind == SIGNAL and (size := hidden.signal().dim):
+            calls.measure(size) if calls else curve.add(size, ladder.at(size))
+
+    proved = trainer is None and not options.custom and not target.metric
+    found = measure(curve, fill, sizes, floors, lipschitz, ours=proved, costly=bool(calls), progress=show)
+    signal, enforced = hidden.signal(), guiding.enforced_lipschitz
+    why = partial(
+        why_none, curve, found.rows, signal, lipschitz if not curve.points else enforced, listed=bool(listed)
+    )
+    answer = goal.answer(curve, found.left, signal, why)
+    notes = [*prepared.notes, *floor_notes * (not target.metric), *ladder.notes, *found.notes]
+    if trainer is not None and lipschitz is not None:
+        notes.append(f"K ≤ {lipschitz:g} is taken on trust: it was not enforced or proved.")
+    models = {size: each.model for size, each in found.models.items() if each.model is not None}
     return SizeReport(
-        **what_was_tested(prepared, residuals),
-        folds=len(prepared.folds),
-        total_variance=total_variance,
-        keep=SIGNAL if target.is_signal else target.keep,
-        max_error=test_target,
-        enforced_lipschitz=options.enforced_lipschitz,
-        listed=listed is not None,
+        **about_rows(ours, signal, seed, with_dimension=not target.metric),
+        **about_model(folds, found.models.get(answer.best_latent_dim or 0)),
         **answer._asdict(),
-        noise_forbids=forbidden,
-        pca_test_latent_dim=None if test_target is None else first_size_within(pca_errors, test_target),
-        intrinsic_dim=dimension.dim,
-        intrinsic_dim_at_least=at_least,
-        signal_dim=signal.dim,
-        signal_reason=signal.reason,
-        unshared_variance=signal.unshared,
-        signal_curve=tuple(HiddenShare(size, 1 - error) for size, error in signal.curve),
-        model_kind=model.architecture.network if model else None,
-        error=None if errors is None else float(errors.mean()),
-        error_se=None if errors is None else standard_error(errors, prepared.test_units),
-        kept=None if errors is None or not total_variance else float(1 - errors.mean() / total_variance),
-        met_on_test=met,
-        sizes=tuple(rows),
-        sizes_for=tuple(size_for_share(share, curve) for share in _SHARES),
-        variance_columns=top_columns(prepared, prepared.test - folds.pca.mean),
-        error_columns=() if residuals is None else top_columns(prepared, residuals),
+        **goal.on_test(curve, answer, found.models, found.rows),
+        enforced_lipschitz=enforced,
+        listed=listed is not None,
+        noise_forbids=found.noise_forbids,
         notes=tuple(notes),
-        saved=saved,
+        saved={} if trainer else {size: saved(model, notes) for size, model in models.items()},
+        from_trainer=models if trainer else {},
     )
+
+
+def _goal(target: Target, folds: Folds, column: Any, as_returned: Callable[[Any], Any] | None) -> Goal:
+    if target.kind == "recall" and target.metric:
+        return RecallGoal(folds, target, target.metric)
+    if target.kind == "predict":
+        return PredictGoal(folds, target, column)
+    if target.score is not None:
+        return ScoreGoal(folds, target, target.score, as_returned)
+    return SignalGoal(folds, target) if target.kind == SIGNAL else ErrorGoal(folds, target)
+
+
+def _check_trainer(trainer: object, recipe: Recipe) -> None:
+    if not callable(trainer):
+        raise InputError(
+            f"{option('trainer')} must be a function of (latent_dim, train_rows, validation_rows), "
+            f"not a {type(trainer).__name__}."
+        )
+    if recipe.options.custom or recipe.options.optimizer is not None or recipe.method_name != "vanilla":
+        raise InputError(
+            f"A {option('trainer')} does its own training, so give no network, method or optimizer of your own."
+        )
 
 
 def _why_no_signal(
-    target: Target, options: FitOptions, listed: list[int] | None, answer_only: bool
+    target: Target, options: FitOptions, listed: list[int] | None, answer_only: bool, trainer: object
 ) -> str | None:
-    """The signal size takes every rung, freely trained."""
-    if options.enforced_lipschitz is not None:
+    """The signal size takes every rung, freely trained to reconstruct."""
+    if target.metric:
+        return "the codes were trained for a search"
+    if options.enforced_lipschitz is not None and trainer is None:
         return "the decoder was held to a limit"
     # The sigmoid network trains only the listed sizes, where the others pass through every rung above.
     partial_list = listed is not None and (listed[0] > 1 or options.network == "sigmoid")
-    return "some sizes were left out" if partial_list or (answer_only and not target.is_signal) else None
-
-
-def _lenient(target: Target, curve: Curve) -> float:
-    """A few rare rows can hold much of the variance, and the validation rows alone may miss them."""
-    prepared = curve.folds.prepared
-    on_all = lenient_target(target.allowance(row_variances(prepared.rows)), prepared.units)
-    return max(on_all, lenient_target(curve.allowance, curve.folds.units))
-
-
-def _ruled_out(
-    sizes: Sequence[int], floors: SampleFloors, lipschitz: float, target: float
-) -> dict[int, Floor]:
-    ruling = (ruling_out(each, target) for each in floors.floors(sizes, lipschitz))
-    return {floor.latent_dim: floor for floor in ruling if floor}
+    return "some sizes were left out" if partial_list or (answer_only and target.kind != SIGNAL) else None

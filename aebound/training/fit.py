@@ -11,7 +11,7 @@ from typing import Any
 import flax.linen as nn
 import numpy as np
 
-from aebound._util.arguments import require_count, require_positive
+from aebound._util.arguments import check_metric, require_count, require_positive
 from aebound._util.spelling import option, read_option
 from aebound.data.gaps import has_gaps
 from aebound.data.stream.windows import Windows
@@ -20,14 +20,15 @@ from aebound.methods import Method, Prepared, method_record
 from aebound.methods.ordered import Ordered
 from aebound.methods.penalised import GraphPenalised
 from aebound.methods.vanilla import Vanilla
-from aebound.models import Architecture, Model, in_proportion, initial_model
+from aebound.models import Architecture, Model, initial_model
 from aebound.models.custom.modules import Make, Modules
 from aebound.models.custom.network import CustomArchitecture
 from aebound.models.custom.weights import initial_custom, range_notes
 from aebound.models.pca import Pca
+from aebound.models.search_start import projecting
 from aebound.training.loop import Hook, Trained, train
 from aebound.training.optimizers import GivenOptimizer, require_optimizer
-from aebound.training.plan import Schedule, plan_architecture, plan_schedules
+from aebound.training.plan import Schedule, plan_architecture, plan_schedules, plan_search_codes
 from aebound.training.source import RowSource, Source, StreamSource
 from aebound.training.together import train_together
 
@@ -45,6 +46,7 @@ class FitOptions:
         effort: Scales the length of training and, from 4 up, widens the network.
         epochs: Sets the length of training directly. Early stopping may still end it sooner.
         optimizer: An optax transformation, in the place of our Adam and its schedule.
+        metric: Train the codes for a search by this metric, and not to reconstruct the rows.
     """
 
     network: str | Make = "dense"
@@ -53,6 +55,7 @@ class FitOptions:
     epochs: int | None = None
     seed: int = 0
     optimizer: Any = None
+    metric: str | None = None
 
     def __post_init__(self) -> None:
         if self.custom and (isinstance(self.network, nn.Module) or not callable(self.network)):
@@ -62,6 +65,12 @@ class FitOptions:
             )
         if self.optimizer is not None:
             require_optimizer(self.optimizer)
+        if self.metric is not None:
+            check_metric(self.metric)
+            if self.network not in ("dense", "pca") or self.lipschitz is not None:
+                raise InputError(
+                    f"Codes for a search take the dense or the pca network, and no {option('lipschitz')}."
+                )
         require_positive("effort", self.effort)
         if self.lipschitz is not None:
             require_positive("lipschitz", self.lipschitz)
@@ -88,6 +97,8 @@ class FitOptions:
     def architecture(self, rows: int, feature_shape: tuple[int, ...], latent_dim: int) -> Architecture:
         if not isinstance(self.network, str):
             return CustomArchitecture.of(self.network, latent_dim, feature_shape)
+        if self.metric:
+            return plan_search_codes(self.network, feature_shape, latent_dim, self.metric)
         constrained = self.lipschitz is not None
         return plan_architecture(
             self.network, rows, feature_shape, latent_dim, effort=self.effort, constrained=constrained
@@ -148,6 +159,8 @@ class Trainer:
 
     def untrained(self, size: int, rows: np.ndarray, pca: Pca | None, code_radius: float = 0.0) -> Model:
         shape, seed, lipschitz = self.architecture(size), self.options.seed, self.options.lipschitz
+        if shape.metric:
+            return projecting(shape, pca or Pca.fit(rows), centred=shape.metric == "l2", seed=seed)
         if not isinstance(shape, CustomArchitecture):
             return initial_model(
                 shape, rows, seed=seed, lipschitz=lipschitz, pca=pca, code_radius=code_radius
@@ -210,7 +223,7 @@ def fit_model(
     prepared = trainer.prepared(latent_dim, pca)
     start = trainer.untrained(latent_dim, rows, pca, prepared.code_radius)
     if options.network == "pca" and options.lipschitz is None:
-        return Trained(start.tightened(rows), None, 0.0)
+        return Trained(method.finish(start, rows).tightened(rows), None, 0.0)
 
     run = partial(trainer.fit, seed=options.seed, validation=validation)
     # A trial can equal the final run, whose hooks would never fire if it found the trial's checkpoint.
@@ -237,8 +250,7 @@ def fit_model(
     if len(trials) > 1:
         _, start, schedule = min(train_together(trials, architecture), key=lambda scored: scored[0])
     trained = run(start, schedule, prepared=prepared, hooks=hooks, checkpoints=checkpoints)
-    # A geometric method has already set the codes' distances.
-    model = trained.model if method.geometric else in_proportion(trained.model, rows)
+    model = method.finish(trained.model, rows)
     return replace(
         trained, model=model.tightened(rows), notes=(*trainer.notes, *prepared.notes, *trained.notes)
     )

@@ -21,6 +21,7 @@ _LADDER_TRAININGS = 3
 _MOST_LADDER_STEPS = 10_500
 _FIRST_TOP = 64
 _GROWTH = 8
+_SEARCH_WIDTH = 512
 
 
 @dataclass(frozen=True)
@@ -110,11 +111,26 @@ def plan_architecture(
     )
 
 
+def plan_search_codes(network: str, feature_shape: tuple[int, ...], size: int, metric: str) -> Architecture:
+    hidden = () if network == "pca" else (_SEARCH_WIDTH,)
+    return Architecture(network, feature_shape, size, encoder=hidden, metric=metric)
+
+
+def _search_schedule(features: int, rows: int) -> Schedule:
+    """A row's neighbours are those in its batch, so batches are large."""
+    steps, rate = math.ceil(min(5 * math.sqrt(rows), 800)), 0.06 / math.sqrt(max(features, 64))
+    decay = 0.002 / rate * min(1, 4000 / rows)
+    batch_size = min(rows, int(np.clip(2 ** round(math.log2(rows / 4)), 64, 512)))
+    return Schedule(steps, batch_size, rate, math.ceil(steps / 4), weight_decay=decay)
+
+
 def plan_schedules(architecture: Architecture, rows: int) -> list[Schedule]:
     """One schedule or, where rows are few and runs are cheap, two for the validation rows to choose from.
 
     Noisy data wants the strong regularisation of the first; a clean manifold wants the weak of the second.
     """
+    if architecture.metric:
+        return [_search_schedule(architecture.input_dim, rows)]
     batch_size = min(rows, int(np.clip(2 ** round(math.log2(rows / 16)), 64, 256)))
     # With few columns a step costs next to nothing, and flattening a curved set takes many.
     least_steps = 3000 if architecture.input_dim <= _FEW_COLUMNS else 800
@@ -191,6 +207,9 @@ def plan_rung(architecture: Architecture, rows: int, widest: int, above: Above, 
         return max(1, math.sqrt(2 / size))
 
     alone = plan_schedules(architecture, rows)[-1]
+    if architecture.metric:
+        top = architecture.latent_dim == rungs(architecture.latent_dim, widest)[0]
+        return alone if top else alone.lasting(math.ceil(alone.steps / 2))
     total = _LADDER_TRAININGS * alone.steps
     if architecture.input_dim > _FEW_COLUMNS:
         total = min(total, budget * _MOST_LADDER_STEPS)

@@ -4,11 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from aebound._util.spelling import option
+from aebound._util.spelling import option, read_option
 from aebound.data.dataset import Dataset
 from aebound.data.scale.counts import without_depth
+from aebound.data.scale.lengths import unit_length
 from aebound.data.scale.scaling import check_scale, suited_scale
 from aebound.data.scale.shared_units import judged_rows
+from aebound.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -49,8 +51,27 @@ class ScaleChoice:
         otherwise = choice if bounded and _leaves_unit_range(data.values) else None
         return cls(data.default_scale, "that is this data's own default", otherwise=otherwise)
 
+    @classmethod
+    def for_metric(cls, data: Dataset, scale: str | None, metric: str) -> ScaleChoice:
+        """Scaling the columns would change which rows are neighbours, so only l2 takes another on request."""
+        if data.masked:
+            mask, drop = read_option("missing", "mask"), read_option("missing", "drop")
+            raise InputError(f"Neighbours are found among complete rows, so use {drop} and not {mask}.")
+        own = cls("unit", "the metric is cosine")
+        if metric != "cosine":
+            own = cls("none", "that would change which rows are neighbours")
+        if scale in (None, "auto", "none", own.kind):
+            return own
+        if metric != "l2":
+            raise InputError(
+                f"{option('scale', scale)} would change which rows are neighbours by {metric}. Leave it out."
+            )
+        return cls.of(data, scale)
+
     def compared(self, data: Dataset) -> Dataset:
         """`data` as it is searched for copies and for order, before any scaling is fitted."""
+        if self.kind == "unit":
+            return replace(data, values=unit_length(data.values / np.abs(data.values).max(initial=1e-30)))
         return without_depth(data) if self.kind == "counts" else data
 
     def settled(self, data: Dataset, training: np.ndarray) -> ScaleChoice:

@@ -10,10 +10,11 @@ from aebound._util.spelling import option, read_option
 from aebound._util.threads import in_threads
 from aebound.data.dataset import Dataset
 from aebound.data.scale.counts import CommonDepth, check_counts, fill_counts, log_counts, mean_shares, shares
+from aebound.data.scale.lengths import unit_length
 from aebound.data.scale.shared_units import constant_columns, find_shared_units
 from aebound.errors import InputError
 
-FITTED_SCALES = ("shared", "standard", "grouped", "minmax", "robust", "counts", "none")
+FITTED_SCALES = ("shared", "standard", "grouped", "minmax", "robust", "counts", "unit", "none")
 SCALES = ("auto", *FITTED_SCALES)
 
 # `robust` is linear up to this many interquartile ranges (four standard deviations of a normal variable).
@@ -47,7 +48,8 @@ class Scaling:
     A `span` of 0 marks a feature that was constant in training, and so has no unit. Any other value there
     becomes 1 or -1, whatever its size, and `invert` gives back the constant. The kind ``robust`` also
     compresses the far tails. The kind ``counts`` first brings each row to a common depth and takes log1p, and
-    its `span` keeps every possible row in [0, 1]. Those two are not affine.
+    its `span` keeps every possible row in [0, 1]. The kind ``unit`` only divides each row by its
+    length. Those three are not affine.
 
     `mean` is the row, in the data's own units, that scales to `scaled_mean`. Among counts there is no such
     row, and it is the mean of the training rows at the common depth.
@@ -64,6 +66,8 @@ class Scaling:
     @property
     def scaled_mean(self) -> np.ndarray:
         """The mean of the scaled training rows."""
+        if self.kind == "unit":
+            return self.mean.astype(np.float32)
         return (
             self.apply(self.mean[None])[0] if self.counts is None else self.counts.centre.astype(np.float32)
         )
@@ -93,6 +97,11 @@ class Scaling:
             counts = CommonDepth.fit(values if gaps is None else fill_counts(values, gaps, usual))
             span = np.full_like(low, np.log1p(counts.depth))
             return cls(kind, np.zeros_like(low), span, counts.depth * usual, counts=counts)
+        if kind == "unit":
+            total = sum(
+                unit_length(values[rows].astype(np.float64)).sum(axis=0) for rows in row_blocks(values)
+            )
+            return cls(kind, np.zeros_like(low), np.ones_like(low), np.asarray(total) / len(values))
         mean = values.mean(axis=0, dtype=np.float64).clip(low, high)
         if kind == "none":
             _check_float32_resolves(magnitude, high - low)
@@ -153,6 +162,8 @@ class Scaling:
             block: np.ndarray = values[rows if order is None else order[rows]].astype(dtype)
             if self.counts is not None:
                 block = log_counts(block, self.counts.depth)
+            if self.kind == "unit":
+                block = unit_length(block)
             block -= offset
             if len(constant):
                 departure = block[:, constant]

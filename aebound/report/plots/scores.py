@@ -1,0 +1,54 @@
+"""A recall or a score, against the latent size."""
+
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from aebound.report.findings import Scoring, SizeFindings
+from aebound.report.plots.figures import (
+    BLUE,
+    GREY,
+    RED,
+    gaps_for_none,
+    legend_below,
+    new_figure,
+    size_axis,
+    style,
+)
+from aebound.report.scored import linear_name, scored_rows, target_figure
+
+
+def plot_scores(report: SizeFindings, scoring: Scoring) -> Figure:
+    figure, rows = new_figure(), scored_rows(report)
+    axes, sizes = figure.subplots(), [row.latent_dim for row in rows]
+    scores, linear = map(gaps_for_none, zip(*(row.scores for row in rows), strict=True))
+    if rows[0].scores[1] is not None:
+        axes.plot(sizes, linear, ".-", color=GREY, markersize=4, label=linear_name(scoring))
+    axes.plot(sizes, scores, "o-", color=BLUE, linewidth=2, markersize=5, label="the model of each size")
+    target = f"target: {target_figure(scoring)}"
+    if scoring.all_features is not None:
+        axes.axhline(
+            scoring.all_features, color="black", linestyle=":", linewidth=1, label="all the features"
+        )
+    axes.axhline(scoring.least, color=RED, linestyle="--", linewidth=1.2, label=target)
+
+    title = f"No {'listed ' * report.listed}size met the target on the validation rows"
+    if (size := report.latent_dim) and scoring.reached is not None:
+        title = f"On the test rows, size {size} gives {scoring.phrase(scoring.reached)}"
+        marker, label = (
+            ("*", f"answer: {size}") if report.met_on_test else ("X", f"size {size}: chosen, but misses")
+        )
+        axes.plot(size, scoring.reached, marker, color=RED, markersize=13, label=label)
+        low, high = report.latent_dim_range or (size, size)
+        if low < high:
+            axes.axvspan(
+                low, high, color=RED, alpha=0.1, linewidth=0, label=f"plausible sizes, {low} to {high}"
+            )
+    measure = f"{scoring.measure}, on the test rows"
+    if scoring.searched_rows:
+        measure = f"recall of 10 neighbours among {scoring.searched_rows:,} rows ({scoring.metric})"
+    style(axes, title, "latent size", measure)
+    size_axis(axes, sizes)
+    if scoring.is_share:
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+    legend_below(figure)
+    return figure
