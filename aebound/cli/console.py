@@ -1,9 +1,11 @@
 """The two streams. Results go to standard output; progress and notes go to standard error."""
 
+import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import timedelta
+from functools import partial
 from typing import TYPE_CHECKING
 
 from rich.console import Console
@@ -11,10 +13,15 @@ from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
 from rich.text import Text
 
 from aebound._util.files import signed_json
-from aebound._util.wording import printable
+from aebound._util.stopping import if_stopped
+from aebound._util.wording import first_line, printable
+from aebound.errors import InputError
 
 if TYPE_CHECKING:
     from aebound.report.reports import Report
+
+# Clear the line, and show the cursor again.
+_REMOVE_BAR = b"\r\x1b[2K\x1b[?25h"
 
 
 def make_console(*, stderr: bool = False) -> Console:
@@ -37,13 +44,27 @@ def showing(report: Report, source: str | None, as_json: bool) -> Iterator[list[
     closing: list[str] = []
     try:
         yield closing
-    finally:
+    except BaseException:
+        with suppress(InputError):
+            show(report, source, as_json)
+        raise
+    try:
         show(report, source, as_json)
-    for line in closing:
-        say(line)
+    finally:
+        for line in closing:
+            say(line)
 
 
 def show(report: Report, source: str | None, as_json: bool) -> None:
+    try:
+        _print(report, source, as_json)
+    except BrokenPipeError:
+        raise  # The reader has seen enough, and Typer ends quietly.
+    except OSError as error:
+        raise InputError(f"Could not print the result: {error.strerror or first_line(error)}.") from error
+
+
+def _print(report: Report, source: str | None, as_json: bool) -> None:
     console, tables = make_console(), [] if as_json else list(report.tables(source))
     for part in tables:
         console.print(part, crop=False)
@@ -79,7 +100,10 @@ def progress() -> Iterator[Callable[[str, float], None]]:
         BarColumn(20),
         TextColumn("{task.fields[left]}"),
     )
-    with Progress(*columns, console=console, transient=True, refresh_per_second=5) as bar:
+    with (
+        if_stopped(partial(os.write, 2, _REMOVE_BAR)),
+        Progress(*columns, console=console, transient=True, refresh_per_second=5) as bar,
+    ):
         task = bar.add_task("Starting", total=1, left="")
 
         def move_bar(label: str, fraction: float) -> None:

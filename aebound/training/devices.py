@@ -108,6 +108,8 @@ def join_hosts(coordinator: str, hosts: int, host: int) -> None:
             f"{error.strerror}."
         ) from error
     address = f"[{first}]:{port}" if family == socket.AF_INET6 else f"{first}:{port}"
+    # That service takes SIGTERM for itself, and only notes it for programs that ask.
+    jax.config.update("jax_enable_preemption_service", False)
     jax.distributed.initialize(
         address, hosts, host, coordinator_bind_address=address, cluster_detection_method="deactivate"
     )
