@@ -4,8 +4,8 @@ import math
 import os
 from collections.abc import Sequence
 from functools import cache
-from pathlib import Path
 
+from aebound._util.cgroups import memory_limit
 from aebound.errors import InputError
 
 MAX_COLUMNS = 500_000
@@ -17,14 +17,11 @@ STREAMED_BYTES = 2**30
 
 @cache
 def memory_budget() -> int:
-    """Half the memory of the machine, or of its container, in bytes."""
+    """Half the memory of the machine, or of its container or job, in bytes."""
     if not hasattr(os, "sysconf"):
         return 2**33
     memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    container = Path("/sys/fs/cgroup/memory.max")
-    if container.is_file() and (limit := container.read_text().strip()).isdigit():
-        memory = min(memory, int(limit))
-    return memory // 2
+    return min(memory, memory_limit() or memory) // 2
 
 
 def streaming_bytes() -> int:
