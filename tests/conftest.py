@@ -1,8 +1,13 @@
+import gc
+from contextlib import contextmanager
 from pathlib import Path
 
 import jax
 import pytest
 from hypothesis import HealthCheck, settings
+from threadpoolctl import threadpool_limits
+
+from aebound._util import threads
 
 # The first example of a test compiles, so there is no deadline.
 settings.register_profile(
@@ -32,9 +37,34 @@ def pytest_collection_modifyitems(items):
             item.add_marker("slow")
 
 
+def pytest_collection_finish():
+    # As in the program: imports and tracing make millions of objects that stay.
+    gc.freeze()
+    gc.set_threshold(100_000)
+
+
 def pytest_runtest_protocol(item):
     # scikit-learn's checks take a few steps with twenty shapes, so compiling is most of their time.
     jax.config.update("jax_disable_most_optimizations", "test_scikit_learns_checks[" in item.nodeid)
+
+
+@contextmanager
+def _two_threads_at_least(hold=threads.one_blas_thread):
+    with hold() as freed:
+        yield max(freed, 2) if threads._holds == 1 else freed
+
+
+@pytest.fixture(scope="module", autouse=True)
+def shared_work(request):
+    """`nox` gives BLAS one thread. `in_threads` must not follow it, or no test would share its work."""
+    if hasattr(request.module, "threadpool_limits"):
+        # These tests are about the limit itself.
+        with threadpool_limits(2, "blas"):
+            yield
+    else:
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(threads, "one_blas_thread", _two_threads_at_least)
+            yield
 
 
 @pytest.fixture(scope="session")

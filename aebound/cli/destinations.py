@@ -64,6 +64,8 @@ class Results:
         """
         self._check()  # Files may have appeared during a long run.
         model, report_name = [model_name] * (save is not None), self.names[0]
+        pictures: dict[str, bytes]
+        fault: str | None
         # With no model to lose, the pictures join the report, so that a full disk replaces neither.
         pictures, fault = _drawn(draw) if save is None else ({}, None)
         way_on = "Nothing there was replaced. Put that right, and give the same command again."
