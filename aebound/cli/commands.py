@@ -103,7 +103,9 @@ def size(
     with console.showing(report, data, json) as closing:
         if folder is not None:
             save = report.save if report.best_latent_dim else None
-            closing.append(folder.write(report.to_dict(), {"sizes": report.plot()}, save, "the models"))
+            closing.append(
+                folder.write(report.to_dict(), lambda: {"sizes": report.plot()}, save, "the models")
+            )
 
 
 @app.command(cls=_Command)
@@ -167,7 +169,7 @@ def floor(
             )
     with console.showing(report, data, json) as closing:
         if folder is not None:
-            closing.append(folder.write(report.to_dict(), {"floors": report.plot()}))
+            closing.append(folder.write(report.to_dict(), lambda: {"floors": report.plot()}))
 
 
 @app.command(cls=_Command)
@@ -228,7 +230,7 @@ def train(
         if folder is None:
             closing.append("The model was not saved. To keep it, give --out DIR.")
         else:
-            closing.append(folder.write(report.to_dict(), report.plots(), report.save))
+            closing.append(folder.write(report.to_dict(), report.plots, report.save))
 
 
 @app.command(cls=_Command)

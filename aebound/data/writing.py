@@ -71,7 +71,7 @@ def _npy_rows(file: IO[bytes]) -> _AddRows:
         file.seek(0)
         np.lib.format.write_array_header_1_0(file, header)
         file.seek(0, os.SEEK_END)
-        values.tofile(file)
+        file.write(values.data)  # `tofile` can lose its last bytes on a full disk, and say nothing.
 
     return add_rows
 

@@ -202,7 +202,8 @@ class Autoencoder(TransformerMixin, BaseEstimator):
     def save(self, path: str | Path, *, overwrite: bool = False) -> None:
         """Write the model into a folder, atomically. Other files there are left as they are.
 
-        Earlier models are replaced only with `overwrite`, and then every size that the folder held goes.
+        Earlier models are replaced only with `overwrite`, and then every size that the folder held goes,
+        with a command's report and plots about them.
         """
         check_is_fitted(self)
         write_models(path, [self._saved], self.model_.latent_dim, overwrite=overwrite)

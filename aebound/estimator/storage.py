@@ -18,7 +18,15 @@ from msgspec.structs import asdict
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
-from aebound._util.files import atomic_file, check_folder, is_ours, signature, writing_to
+from aebound._util.files import (
+    ABOUT_MODELS,
+    all_or_nothing,
+    atomic_file,
+    check_folder,
+    discard,
+    signature,
+    writing_to,
+)
 from aebound._util.wording import first_line
 from aebound.data import Scaling
 from aebound.data.gaps import Filler
@@ -53,7 +61,8 @@ def write_models(path: str | Path, models: Sequence[Saved], latent_dim: int, *, 
     if len(entries) < len(models) or any(_shared_parts(saved) != shared for saved in models):
         raise ValueError("The models of one folder must differ in size, and share their scaling and schema.")
     files[MODEL_FILE] = Manifest(latent_dim, shared, entries).to_json().encode()
-    with writing_to(folder):
+    with writing_to(folder), all_or_nothing():
+        discard(folder / name for name in ABOUT_MODELS if overwrite)
         for name, content in files.items():
             with atomic_file(folder / name) as draft:
                 draft.write_bytes(content)
@@ -61,8 +70,7 @@ def write_models(path: str | Path, models: Sequence[Saved], latent_dim: int, *, 
 
 
 def remove_model(folder: Path) -> None:
-    if is_ours(folder / MODEL_FILE):
-        (folder / MODEL_FILE).unlink()
+    discard([folder / MODEL_FILE])
     _remove_weights(folder)
 
 
@@ -196,6 +204,4 @@ def _weights_file(checksum: str) -> str:
 
 
 def _remove_weights(folder: Path, keep: Collection[str] = ()) -> None:
-    for path in folder.glob(f"weights-{'[0-9a-f]' * 12}.safetensors"):
-        if path.name not in keep and is_ours(path):
-            path.unlink()
+    discard(path for path in folder.glob(f"weights-{'[0-9a-f]' * 12}.safetensors") if path.name not in keep)

@@ -8,13 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from aebound._util.blocks import sample_rows
-from aebound._util.files import atomic_file
 from aebound.models import Model
 from aebound.report.findings import EpochResult
 from aebound.training import Check
+from aebound.training.checkpoints import read_progress, write_progress
 
 # Scoring more rows at every check would be a large part of the training time.
 _ROWS_PER_CHECK = 5000
+_FILE = "history.safetensors"
 
 
 def measure(model: Model, training: np.ndarray, validation: np.ndarray, epoch: float) -> EpochResult:
@@ -23,23 +24,29 @@ def measure(model: Model, training: np.ndarray, validation: np.ndarray, epoch: f
 
 
 class History:
-    """`record` is a training hook. `recipe` is whatever else the run depends on, beside its rows."""
+    """`record` is a training hook. `recipe` is whatever else the run depends on, beside its rows.
+
+    The run keeps its checkpoints in `checkpoints`. They go if the curve that led to them is lost.
+    """
 
     def __init__(
         self, training: np.ndarray, validation: np.ndarray, recipe: object, folder: Path | None
     ) -> None:
         self._training = training[sample_rows(len(training), _ROWS_PER_CHECK)]
         self._validation = validation
-        self._path: Path | None = None
+        self.checkpoints: Path | None = None
         self.points: list[EpochResult] = []
         self._planned_epochs = 0.0
         if folder is not None:
             digest = hashlib.sha256(repr(recipe).encode())
             for rows in (training, validation):
                 digest.update(np.ascontiguousarray(rows).data)
-            self._path = folder / f"{digest.hexdigest()[:32]}.json"
-            if self._path.exists():
-                self._planned_epochs, points = json.loads(self._path.read_text())
+            self.checkpoints = folder / digest.hexdigest()[:32]
+            if (saved := read_progress(self.checkpoints / _FILE)) is None:
+                for path in self.checkpoints.glob("*.safetensors"):
+                    path.unlink()
+            else:
+                self._planned_epochs, points = json.loads(saved["json"].tobytes())
                 self.points = [EpochResult(**point) for point in points]
 
     def record(self, check: Check) -> None:
@@ -48,9 +55,9 @@ class History:
         self.points = [point for point in self.points if point.epoch < check.epoch]
         self.points.append(measure(model, self._training, self._validation, check.epoch))
         self._planned_epochs = float(check.epoch * check.steps / check.step)
-        if self._path is not None:
-            with atomic_file(self._path) as draft:
-                draft.write_text(json.dumps([self._planned_epochs, [asdict(point) for point in self.points]]))
+        if self.checkpoints is not None:
+            text = json.dumps([self._planned_epochs, [asdict(point) for point in self.points]])
+            write_progress(self.checkpoints / _FILE, {"json": np.frombuffer(text.encode(), np.uint8)})
 
     def epoch_at(self, share: float) -> float:
         """The epoch at which this share of the schedule was done."""

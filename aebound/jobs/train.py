@@ -10,6 +10,7 @@ import numpy as np
 
 from aebound._util.arguments import require_trainable
 from aebound._util.blocks import sample_rows
+from aebound._util.memory import memory_errors
 from aebound._util.spelling import option
 from aebound._util.wording import listing, quoted, spellings
 from aebound.data import Dataset, read_data, standard_error
@@ -35,6 +36,7 @@ _ROWS_TO_DRAW = 5000
 _IMAGES_TO_DRAW = 10
 
 
+@memory_errors()
 def train_autoencoder(
     x: Any,
     latent_dim: int,
@@ -100,7 +102,7 @@ def train_autoencoder(
     history = History(training, validation, recipe, folder)
     hooks = [history.record, lambda check: progress("Training", check.step / check.steps)]
     pca = Pca.fit(training, masked=rows.masked)
-    trained = recipe.fit(rows, hooks=hooks, checkpoints=folder, pca=pca)
+    trained = recipe.fit(rows, hooks=hooks, checkpoints=history.checkpoints, pca=pca)
     progress("Computing floors", 0)
     kept = measure(trained.model, training, validation, history.epoch_at(trained.kept_at))
     *curve, kept = (_within(point, epochs) for point in (*history.points, kept))

@@ -12,6 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from aebound._util.blocks import sample_rows
+from aebound._util.memory import memory_errors
 from aebound.data.gaps import Filler, cell_weights, has_gaps
 from aebound.errors import InputError
 from aebound.models.architecture import Architecture
@@ -184,6 +185,7 @@ class Model:
             copy = _latest_copy[self] = padded.network, jax.device_put(padded.variables)
         return copy
 
+    @memory_errors()
     def _in_blocks(self, function: Callable[..., Any], rows: np.ndarray) -> np.ndarray:
         on_device = self._on_device()
         results = [function(*on_device, jax.device_put(block)) for block in self.blocks(rows)]

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from aebound._util.arguments import require_trainable
+from aebound._util.memory import memory_errors
 from aebound.data import read_data, standard_error
 from aebound.data.gaps import complete_rows
 from aebound.data.prepare import RowOptions
@@ -38,6 +39,7 @@ from aebound.training.fit import FitOptions
 _SHARES = (0.9, 0.95, 0.99, 0.999)
 
 
+@memory_errors()
 def find_latent_size(
     x: Any,
     keep: float | str | None = None,

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from aebound._util.arguments import require_count, require_positive
+from aebound._util.memory import memory_errors
 from aebound._util.spelling import read_option
 from aebound.data.gaps import has_gaps
 from aebound.data.stream.windows import Windows
@@ -117,6 +118,7 @@ class Trainer:
         return train(start, method or self.method, self.sources[source], schedule, **more)
 
 
+@memory_errors()
 def fit_model(
     rows: np.ndarray,
     validation: np.ndarray,

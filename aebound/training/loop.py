@@ -9,13 +9,14 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from aebound._util.memory import memory_errors
 from aebound._util.spelling import option
 from aebound.data.gaps import cell_weights, has_gaps
 from aebound.data.stream.hosts import is_writing_host
 from aebound.errors import TrainingError
 from aebound.methods import Method, Prepared, Stage
 from aebound.models import Model
-from aebound.training.checkpoints import Checkpoint
+from aebound.training.checkpoints import Checkpoint, without_values
 from aebound.training.devices import Devices
 from aebound.training.plan import Schedule
 from aebound.training.source import Source
@@ -76,6 +77,7 @@ class _State(NamedTuple):
         return _State(self.best, self.moments, self.best, self.step, self.stage + 1, best_step=self.best_step)
 
 
+@memory_errors()
 def train(
     model: Model,
     method: Method,
@@ -163,8 +165,11 @@ class _Run:
             self._report(state, loss, error)
             if state.position == self.stage_length or state.stale_checks == self.schedule.patience:
                 state = state.next_stage()
+            if finished := state.stage == len(self.stages):
+                weights, moments = without_values((state.weights, state.moments))
+                state = state._replace(weights=weights, moments=moments)
             if checkpoint is not None:
-                checkpoint.save(state, now=state.stage == len(self.stages))
+                checkpoint.save(state, now=finished)
         best = jax.device_get(state.best)
         return Trained(self._with(best), best.extra, float(state.best_step) / self.schedule.steps)
 

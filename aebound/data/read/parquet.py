@@ -11,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from aebound._util.files import using_scratch
 from aebound._util.wording import first_line
 from aebound.data import limits
 from aebound.data.options import ReadOptions
@@ -91,7 +92,7 @@ def _by_bands(file: pq.ParquetFile, group: int, most: int, count: int) -> Iterat
     """The first `count` batches of a wide and long row group, unpacked to disk a few columns at a time."""
     schema = file.schema_arrow
     names = schema.names
-    with tempfile.TemporaryFile() as scratch:
+    with using_scratch(), tempfile.TemporaryFile() as scratch:
         bands = []
         for first in range(0, len(schema), _COLUMNS_AT_ONCE):
             places = []

@@ -4,6 +4,7 @@ import os
 import tempfile
 import weakref
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -51,6 +52,8 @@ class StoredRows:
             self._file.write(records.data)
             self._file.flush()
         except OSError as error:
+            with suppress(OSError):
+                self._file.close()  # Or it would try its last bytes again as the program ends.
             raise InputError(
                 f"Streaming it needs {len(self.rows) * self.record.itemsize / 2**30:,.1f} GiB in "
                 f"{tempfile.gettempdir()}: {error.strerror or first_line(error)}. Set TMPDIR to another disk."
