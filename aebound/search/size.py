@@ -8,6 +8,7 @@ from typing import Any
 
 from aebound import estimator
 from aebound._util.arguments import require_trainable
+from aebound._util.memory import memory_errors
 from aebound._util.spelling import option
 from aebound.data import read_data
 from aebound.data.prepare import RowOptions
@@ -39,6 +40,7 @@ from aebound.training.fit import FitOptions
 _FEW_FOR_RECALL = 1000
 
 
+@memory_errors()
 def find_latent_size(
     x: Any,
     keep: float | str | None = None,

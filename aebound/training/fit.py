@@ -12,6 +12,7 @@ import flax.linen as nn
 import numpy as np
 
 from aebound._util.arguments import check_metric, require_count, require_positive
+from aebound._util.memory import memory_errors
 from aebound._util.spelling import option, read_option
 from aebound.data.gaps import has_gaps
 from aebound.data.stream.windows import Windows
@@ -192,6 +193,7 @@ class Trainer:
         return train(start, method or self.method, self.sources[source], schedule, **more)
 
 
+@memory_errors()
 def fit_model(
     rows: np.ndarray,
     validation: np.ndarray,

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from aebound._util.memory import memory_errors
 from aebound._util.spelling import option
 from aebound.data.gaps import cell_weights, has_gaps
 from aebound.data.stream.hosts import is_writing_host
@@ -19,7 +20,7 @@ from aebound.methods import Method, Prepared, Stage, is_built_in
 from aebound.models import Model
 from aebound.models.custom.network import BOX, CustomArchitecture
 from aebound.models.custom.weights import SAMPLED_ROWS, boxed, opened
-from aebound.training.checkpoints import Checkpoint
+from aebound.training.checkpoints import Checkpoint, without_values
 from aebound.training.devices import Devices
 from aebound.training.plan import Schedule
 from aebound.training.source import Source
@@ -80,6 +81,7 @@ class _State(NamedTuple):
         return _State(self.best, self.moments, self.best, self.step, self.stage + 1, best_step=self.best_step)
 
 
+@memory_errors()
 def train(
     model: Model,
     method: Method,
@@ -178,8 +180,11 @@ class _Run:
             self._report(state, loss, error)
             if state.position == self.stage_length or state.stale_checks == self.schedule.patience:
                 state = state.next_stage()
+            if finished := state.stage == len(self.stages):
+                weights, moments = without_values((state.weights, state.moments))
+                state = state._replace(weights=weights, moments=moments)
             if checkpoint is not None:
-                checkpoint.save(state, now=state.stage == len(self.stages))
+                checkpoint.save(state, now=finished)
         best = jax.device_get(state.best)
         return Trained(self._with(best), best.extra, float(state.best_step) / self.schedule.steps)
 
