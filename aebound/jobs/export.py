@@ -17,7 +17,7 @@ class Exported(Report):
         rows: How many made-up rows it was checked on.
         columns: The number of features in a row.
         ignored: The training data's other columns, which the file does not take.
-        missing: What becomes of a missing cell: "mean", "mask", or "refuse", which makes the row's outputs NaN.
+        missing: What becomes of a missing cell: "mean", "mask", or "refuse", which gives the row NaN.
         differences: Each output's largest difference from the model's own.
     """
 
@@ -51,8 +51,8 @@ def export_model(
 ) -> Exported:
     """`width` picks a size, as in `load`."""
     out = estimator.check_onnx_path(out, overwrite)
-    model = estimator.load(folder, width)
-    file = estimator.write_onnx(model, out, input_type=input_type, overwrite=overwrite)
+    saved = estimator.read_model(folder.expanduser(), width)
+    file = estimator.write_onnx(saved, out, input_type=input_type, overwrite=overwrite)
     notes = []
     if file.blurred:
         remedy = (
@@ -63,15 +63,15 @@ def export_model(
         notes.append(f"A column varies too little beside its size for float32, {remedy}")
     if file.missing == "mask":
         notes.append("A row with gaps gets its codes and its reconstruction, but its row_error is NaN.")
-    if (counts := model.scaling_.counts) is not None:
+    if (counts := saved.scaling.counts) is not None:
         notes.append(f"The reconstruction holds expected counts at a common depth of {counts.depth:,.6g}.")
     return Exported(
         out=str(out),
         rows=file.probes,
-        columns=model.n_features_in_,
-        ignored=model.ignored_,
-        scale=model.scaling_.kind,
-        latent_dim=model.model_.latent_dim,
+        columns=len(saved.schema.means),
+        ignored=saved.schema.ignored,
+        scale=saved.scaling.kind,
+        latent_dim=saved.model.latent_dim,
         input_type=file.input_type,
         missing=file.missing,
         differences=file.differences,

@@ -1,48 +1,54 @@
 """The file against the model that it was made from."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 
 from aebound.errors import InputError
+from aebound.estimator.autoencoder import Autoencoder, restored
 from aebound.estimator.export.function import OUTPUTS
 from aebound.estimator.export.missing import MissingCells, as_table
-from aebound.estimator.export.probes import faulty_rows
-
-if TYPE_CHECKING:
-    from aebound.estimator.autoencoder import Autoencoder
+from aebound.estimator.export.probes import faulty_rows, unmarked
+from aebound.estimator.fitted import Saved
 
 TOLERANCE = 1e-4
 # How far rounding may move a scaled cell. A column that the codes pass over still counts in the error.
 _HARMLESS_BLUR = 0.01
 
 
-def blurred_by_float32(model: Autoencoder, rows: np.ndarray) -> bool:
+def blurred_by_float32(saved: Saved, rows: np.ndarray) -> bool:
     """Whether rows like these give other results once they are rounded to float32."""
     if np.abs(rows).max() > np.finfo(np.float32).max:
         return True
-    scaling, varies = model.scaling_, model.scaling_.span > 0
+    scaling, varies = saved.scaling, saved.scaling.span > 0
     exact = scaling.apply(rows)
     # A constant column tolerates rounding, but has a step where its tolerance ends.
     rounded = np.where(varies, scaling.apply(rows.astype(np.float32)), exact)
-    shifts = model.model_.encode(rounded) - model.model_.encode(exact)
+    shifts = saved.model.encode(rounded) - saved.model.encode(exact)
     return bool(np.abs(shifts).max() > TOLERANCE / 2 or np.abs(rounded - exact).max() > _HARMLESS_BLUR)
 
 
 def checked_differences(
-    model: Autoencoder,
+    saved: Saved,
     run: Callable[[np.ndarray], Sequence[np.ndarray]],
     rows: np.ndarray,
     missing: MissingCells,
 ) -> dict[str, float]:
     """Each output's largest difference from the model's, on `rows`, on one alone and on some with faults."""
-    scaling = model.scaling_
-    size = float(np.abs(scaling.apply(rows)).max(axis=1).mean())
+    model, scaling, rows = restored(saved), saved.scaling, unmarked(rows, missing)
+    size = float(np.median(np.abs(scaling.apply(rows)).max(axis=1)))
+    cases = [(batch, _results(model, as_table(saved.schema, batch))) for batch in (rows, rows[:1])]
+    for batch in faulty_rows(rows, missing):
+        try:
+            cases.append((batch, _results(model, as_table(saved.schema, batch))))
+        except InputError:
+            cases.append((batch, [np.full_like(each[: len(batch)], np.nan) for each in cases[0][1]]))
     worst = dict.fromkeys(OUTPUTS, 0.0)
-    for batch in (rows, rows[:1], *faulty_rows(rows, missing)):
+    for batch, (true_codes, true_reconstruction, true_errors) in cases:
         codes, reconstruction, errors = run(batch)
-        true_codes, true_reconstruction, true_errors = _expected(model, batch, missing)
+        with np.errstate(over="ignore"):
+            true_reconstruction = true_reconstruction.astype(rows.dtype)
         # Codes have no unit. The others are judged in the scaled rows' size, or in their own if it is larger.
         reach = size * scaling.span + np.abs(true_reconstruction - scaling.offset)
         rounding = np.finfo(rows.dtype).eps * np.abs(true_reconstruction) / TOLERANCE
@@ -62,21 +68,12 @@ def checked_differences(
     return worst
 
 
-def _expected(model: Autoencoder, rows: np.ndarray, missing: MissingCells) -> list[np.ndarray]:
-    """What the public methods give, and NaN for what they refuse."""
-    table = as_table(model._saved.schema, rows)
-    try:
-        codes = np.asarray(model.transform(table))
-    except InputError:
-        if np.isfinite(rows).all() and not any(number in rows for number, _ in missing.markers):
-            raise
-        shapes = ((len(rows), model.model_.latent_dim), rows.shape, (len(rows),))
-        return [np.full(shape, np.nan) for shape in shapes]
-    errors = model.row_errors(table)
-    if missing.treatment == "mask" and (gaps := model.read(table).filled) is not None:
-        errors[gaps.any(axis=1)] = np.nan
-    with np.errstate(over="ignore"):
-        return [codes, model.inverse_transform(codes).reshape(rows.shape).astype(rows.dtype), errors]
+def _results(model: Autoencoder, table: Any) -> list[np.ndarray]:
+    """What the public methods give, but for the errors of rows with masked cells."""
+    codes, errors, data = np.asarray(model.transform(table)), model.row_errors(table), model.read(table)
+    if data.masked and data.filled is not None:
+        errors[data.filled.any(axis=1)] = np.nan
+    return [codes, model.inverse_transform(codes).reshape(len(codes), -1), errors]
 
 
 def _difference(found: np.ndarray, true: np.ndarray, unit: np.ndarray | float) -> float:

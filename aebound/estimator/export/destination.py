@@ -1,4 +1,4 @@
-"""Where the file goes. This is checked before JAX loads, and again before anything is replaced."""
+"""Where the file goes. This is checked before the work, and again before anything is replaced."""
 
 from pathlib import Path
 

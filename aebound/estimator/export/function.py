@@ -32,7 +32,7 @@ class WholeModel:
         # From here the reconstruction reads only the codes, so that the decoder can be cut out of the file.
         # Clipping may lose a NaN.
         unknown = _any(codes != codes)
-        decoded = self._network("decode", self.model.as_units(codes))
+        decoded = self._network("decode", self.model.as_centred(codes))
         reconstruction = self.scaling.inverse_formula(decoded.astype(np.float64)).astype(rows.dtype)
         errors = jnp.sum(jnp.square(decoded - scaled), axis=1)
         # `row_errors` puts a random draw in each masked cell. An error without it would be lower.

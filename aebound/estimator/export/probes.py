@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from aebound.data.scale.scaling import LARGEST_SCALED
 from aebound.estimator.export.missing import MissingCells
 from aebound.estimator.fitted import Saved
 
@@ -17,21 +18,31 @@ def complete_rows(saved: Saved) -> np.ndarray:
     """
     model, scaling, rng = saved.model, saved.scaling, np.random.default_rng(0)
     count = int(np.clip(_CELLS // len(scaling.span), _LEAST_ROWS, _ROWS))
-    units = rng.uniform(-0.5, 0.5, (count, model.latent_dim)) * rng.random((count, 1)) * model.sides
-    decoded = model.decode(model.as_codes(units))
+    centred = rng.uniform(-0.5, 0.5, (count, model.latent_dim)) * rng.random((count, 1)) * model.sides
+    decoded = model.decode(model.as_codes(centred))
     spread = float(np.sqrt(decoded.var(axis=0, dtype=np.float64).mean())) or 1.0
     strengths = rng.permutation(np.geomspace(0.01, 4, count))[:, None]
     rows = scaling.invert(decoded + spread * strengths * rng.standard_normal(decoded.shape))
+    # A scaling that compresses the tails expands them here, beyond anything that float32 holds.
+    limit = LARGEST_SCALED * scaling.span
+    rows = rows.clip(scaling.offset - limit, scaling.offset + limit)
     # Under some scalings a row's length or total is lost, and `invert` gives every row the same.
     stretches = rng.uniform(0.5, 2, (count, 1))
-    before, after = scaling.apply(rows), scaling.apply(rows * stretches)
-    if np.allclose(before, after, atol=1e-5 * spread):
+    scale = scaling.formula()
+    if np.allclose(scale(rows.copy()), scale(rows * stretches), rtol=1e-9, atol=0):
         rows *= stretches
     # `invert` never moves a column that was constant in training.
     still = scaling.span == 0
     moves = rng.choice([-1, 1], (count, 1)) * np.geomspace(_FLOAT32_EPS / 100, 1, count)[:, None]
     moved = rng.random((count, int(still.sum()))) < 0.25 / max(1, still.sum()) ** 0.5
     rows[:, still] += moved * moves * np.where(scaling.offset == 0, 1, scaling.offset)[still]
+    return rows
+
+
+def unmarked(rows: np.ndarray, missing: MissingCells) -> np.ndarray:
+    """A cell may equal a marker by chance, as a count of 0 does. It moves to the next number."""
+    for number, features in missing.markers:
+        rows = np.where((rows == number) & features, np.nextafter(rows, np.inf), rows)
     return rows
 
 
