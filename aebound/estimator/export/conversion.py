@@ -33,12 +33,25 @@ def _libraries_restored() -> Iterator[None]:
             setattr(owner, name, original)
 
 
+@contextmanager
+def _faults_named() -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:
+        raise
+    except Exception as error:  # Each of the three libraries has errors of its own.
+        raise InputError(
+            f"The network cannot be written as ONNX: {first_line(error)}. Build it from layers that jax2onnx "
+            "covers, or use it through aebound."
+        ) from error
+
+
 @_libraries_restored()
 def converted(saved: Saved, missing: MissingCells, input_type: str) -> tuple[bytes, Callable[..., Any]]:
     """The file's bytes, and a function that runs those very bytes."""
     converter, onnx, runtime = (from_extra(name, "onnx") for name in ("jax2onnx", "onnx", "onnxruntime"))
     function = WholeModel(saved, missing)
-    try:
+    with _faults_named():
         with jax.enable_x64():
             graph = converter.to_onnx(
                 function,
@@ -53,14 +66,12 @@ def converted(saved: Saved, missing: MissingCells, input_type: str) -> tuple[byt
         content = graph.SerializeToString()
         onnx.checker.check_model(content)
         session = runtime.InferenceSession(content, providers=["CPUExecutionProvider"])
-    except MemoryError:
-        raise
-    except Exception as error:  # Each of the three libraries has errors of its own.
-        raise InputError(
-            f"The network cannot be written as ONNX: {first_line(error)}. Build it from layers that jax2onnx "
-            "covers, or use it through aebound."
-        ) from error
-    return content, lambda rows: session.run(OUTPUTS, {INPUT: rows})
+
+    @_faults_named()
+    def run(rows: np.ndarray) -> list[np.ndarray]:
+        return session.run(OUTPUTS, {INPUT: rows})
+
+    return content, run
 
 
 def _metadata(saved: Saved, missing: MissingCells) -> dict[str, str]:
