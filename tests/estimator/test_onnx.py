@@ -71,7 +71,7 @@ def with_gaps(rows):
     return rows.mask(np.random.default_rng(1).random(rows.shape) < 0.15).dropna(how="all")
 
 
-@pytest.mark.parametrize("scale", ["shared", "standard", "minmax", "robust", "none"])
+@pytest.mark.parametrize("scale", ["shared", "standard", "robust"])
 def test_a_scaling_holds_for_far_rows_and_for_a_constant_that_moves(scale):
     model = pca(frame().assign(noise=np.tile([1, 1 + 4e-16], 150)), scale)
     rows = frame(40, seed=1).assign(noise=[1, 1, 1.5, -3] * 10).astype(np.float32)

@@ -25,8 +25,9 @@ def blurred_by_float32(saved: Saved, rows: np.ndarray) -> bool:
     exact = scaling.apply(rows)
     # A constant column tolerates rounding, but has a step where its tolerance ends.
     rounded = np.where(varies, scaling.apply(rows.astype(np.float32)), exact)
-    shifts = saved.model.encode(rounded) - saved.model.encode(exact)
-    return bool(np.abs(shifts).max() > TOLERANCE / 2 or np.abs(rounded - exact).max() > _HARMLESS_BLUR)
+    codes = saved.model.encode(exact)
+    shift = _difference(saved.model.encode(rounded), codes, np.abs(codes).max())
+    return bool(shift > TOLERANCE / 2 or np.abs(rounded - exact).max() > _HARMLESS_BLUR)
 
 
 def checked_differences(
@@ -38,23 +39,24 @@ def checked_differences(
     """Each output's largest difference from the model's, on `rows`, on one alone and on some with faults."""
     model, scaling, rows = restored(saved), saved.scaling, unmarked(rows, missing)
     size = float(np.median(np.abs(scaling.apply(rows)).max(axis=1)))
-    cases = [(batch, _results(model, as_table(saved.schema, batch))) for batch in (rows, rows[:1])]
+    complete = _results(model, as_table(saved.schema, rows))
+    cases = [(rows, complete), (rows[:1], [each[:1] for each in complete])]
     for batch in faulty_rows(rows, missing):
         try:
             cases.append((batch, _results(model, as_table(saved.schema, batch))))
         except InputError:
-            cases.append((batch, [np.full_like(each[: len(batch)], np.nan) for each in cases[0][1]]))
-    worst = dict.fromkeys(OUTPUTS, 0.0)
+            cases.append((batch, [np.full_like(each[: len(batch)], np.nan) for each in complete]))
+    worst, largest_code = dict.fromkeys(OUTPUTS, 0.0), np.abs(complete[0]).max()
     for batch, (true_codes, true_reconstruction, true_errors) in cases:
         codes, reconstruction, errors = run(batch)
         with np.errstate(over="ignore"):
             true_reconstruction = true_reconstruction.astype(rows.dtype)
-        # Codes have no unit. The others are judged in the scaled rows' size, or in their own if it is larger.
+        # Float32 rounds in proportion to the scaled rows' size, or to a result's own if that is larger.
         reach = size * scaling.span + np.abs(true_reconstruction - scaling.offset)
         rounding = np.finfo(rows.dtype).eps * np.abs(true_reconstruction) / TOLERANCE
         distances = np.sqrt(true_errors)
         differences = (
-            _difference(codes, true_codes, 1.0),
+            _difference(codes, true_codes, largest_code),
             _difference(reconstruction, true_reconstruction, reach + rounding),
             _difference(np.sqrt(errors), distances, size + distances),
         )

@@ -27,6 +27,8 @@ class WholeModel:
 
     def __call__(self, rows: Any) -> tuple[Any, Any, Any]:
         gaps = self.missing.among(rows)
+        if self.missing.treatment != "refuse":
+            rows = self.scaling.fill(rows, gaps)
         scaled, refused = self._scaled(rows, gaps)
         codes = jnp.where(refused, np.float32(np.nan), self.model.as_codes(self._network("encode", scaled)))
         # From here the reconstruction reads only the codes, so that the decoder can be cut out of the file.
@@ -42,8 +44,6 @@ class WholeModel:
     def _scaled(self, rows: Any, gaps: Any) -> tuple[Any, Any]:
         """The encoder's input, and which rows `transform` refuses."""
         treatment = self.missing.treatment
-        if treatment != "refuse":
-            rows = self.scaling.fill(rows, gaps)
         # In float32, a large offset would swallow the digits that vary.
         scaled = self.scaling.formula()(rows.astype(np.float64)).astype(np.float32)
         faults = jnp.abs(scaled) > LARGEST_SCALED
