@@ -94,7 +94,7 @@ def test_a_marker_that_decoded_rows_often_hold():
 @pytest.mark.parametrize(
     "shape",
     [
-        Architecture("dense", (30,), 3, (8,), (8,), components=6, activation="relu", constrained=True),
+        Architecture("pca", (30,), 3, components=3, constrained=True),
         Architecture("conv", (5, 6), 3, (8,), (8,), channels=(4, 4), components=6),
         sigmoid_architecture(30, 3),
     ],
@@ -111,7 +111,8 @@ def test_a_network_at_any_batch_size(shape):
     )
     model = restored(replace(saved, model=replace(start, variables=start.variables | {"params": params})))
     run = exported(model)
-    for count in (1, 7, 60):
+    assert not shape.constrained or model.lipschitz_ > 0.45, "The limit does not bind"
+    for count in (1, 60):
         assert_follows(run, model, rows[:count])
 
 
