@@ -30,7 +30,7 @@ def types(session):
 
 @nox.session(python=PYTHON)
 def tests(session):
-    session.install("-e", ".[test,tfds]", env={"UV_COMPILE_BYTECODE": "1"})
+    session.install("-e", ".[test,tfds,onnx]", env={"UV_COMPILE_BYTECODE": "1"})
     # A file's tests share compiled functions, so they stay in one process.
     workers = ("-n", "auto", "--maxprocesses", "4", "--dist", "loadfile")
     # Compiling is most of the time, and the processes compile much the same.
@@ -43,14 +43,14 @@ def tests(session):
 
 @nox.session(python=PYTHON, default=False)
 def slow(session):
-    session.install("-e", ".[test]")
+    session.install("-e", ".[test,onnx]")
     session.run("pytest", "-q", "-m", "slow", *session.posargs)
 
 
 @nox.session(python=PYTHON, default=False)
 def torch(session):
     """The tests marked `torch`. It is not a default session, as PyTorch takes several gigabytes."""
-    session.install("-e", ".[test,tfds]", "torch")
+    session.install("-e", ".[test,tfds,onnx]", "torch")
     report = Path(session.create_tmp()) / "report.xml"
     session.run("pytest", "-q", "-rs", "-m", "torch", f"--junitxml={report}", *session.posargs)
     if skipped := ElementTree.parse(report).findall(".//testcase[skipped]"):

@@ -1,7 +1,8 @@
-"""The five commands. Each checks its arguments and `--out`, reads its data, and only then loads JAX."""
+"""The six commands. Each checks its arguments and `--out`, reads its data, and only then loads JAX."""
 
 from importlib.metadata import version
-from typing import Annotated, Any
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
 import typer
 from typer.core import TyperCommand, TyperGroup
@@ -277,6 +278,32 @@ def decode(
     out = destinations.check_file(out, codes, force)
     options = aebound.ReadOptions(**reading)
     console.show(jobs.decode_file(model, codes, out, options), codes, json)
+
+
+@app.command(cls=_Command)
+def export(
+    model: o.ModelFolder,
+    *,
+    out: Annotated[Path, option(o.OUTPUT, "FILE", "The .onnx file to write.")],
+    latent: Annotated[
+        int | None,
+        option(
+            o.OUTPUT, "L", "Another saved size, or an ordered model's first L units.", parser=parsing.count
+        ),
+    ] = None,
+    input_type: Annotated[
+        Literal["float32", "float64"] | None,
+        option(o.OUTPUT, "TYPE", "float32 or float64. By default float32, unless that would blur the rows."),
+    ] = None,
+    force: o.Force = False,
+    json: o.Json = False,
+) -> None:
+    """Write a saved model as one ONNX file, which runs without JAX.
+
+    It takes rows in the data's own units, and gives codes, reconstruction and row_error.
+    """
+    report = jobs.export_model(model, out, width=latent, input_type=input_type, overwrite=force)
+    console.show(report, None, json)
 
 
 def _join(coordinator: str | None, hosts: int | None, host: int | None) -> None:

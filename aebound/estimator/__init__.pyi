@@ -1,6 +1,9 @@
 from .autoencoder import Autoencoder as Autoencoder
 from .autoencoder import load as load
 from .autoencoder import restored as restored
+from .export.destination import check_onnx_path as check_onnx_path
+from .export.writing import write_onnx as write_onnx
 from .fitted import Saved as Saved
+from .storage import read_model as read_model
 from .storage import remove_model as remove_model
 from .storage import write_models as write_models

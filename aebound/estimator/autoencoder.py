@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from aebound import estimator
 from aebound._util.arguments import require_count, require_positive, require_trainable
 from aebound._util.spelling import option, read_option
 from aebound.data import Dataset, ReadOptions
@@ -206,6 +207,14 @@ class Autoencoder(TransformerMixin, BaseEstimator):
         """
         check_is_fitted(self)
         write_models(path, [self._saved], self.model_.latent_dim, overwrite=overwrite)
+
+    def to_onnx(self, path: str | Path, *, input_type: str | None = None, overwrite: bool = False) -> None:
+        """Write the scaling, the encoder and the decoder as one ONNX file, once onnxruntime bears it out.
+
+        `input_type` is "float32" or "float64". By default it is float32, unless that would blur the rows.
+        """
+        check_is_fitted(self)
+        estimator.write_onnx(self._saved, path, input_type=input_type, overwrite=overwrite)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

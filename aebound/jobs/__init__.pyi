@@ -1,5 +1,6 @@
 from .codes import decode_file as decode_file
 from .codes import encode_file as encode_file
+from .export import export_model as export_model
 from .floors import find_floors as find_floors
 from .floors import floors_for_entropy as floors_for_entropy
 from .request import Target as Target

@@ -54,7 +54,15 @@ class Model:
 
     def encode(self, rows: np.ndarray) -> np.ndarray:
         rows = rows if self.filler is None else self.filler.expected(rows)
-        return self._codes(rows) / np.where(self.sides > 0, self.sides, 1) + 0.5
+        return self.as_codes(self._codes(rows))
+
+    def as_codes(self, centred: Any) -> Any:
+        """The codes for the encoder's outputs. An export traces this and `as_centred`."""
+        return centred / np.where(self.sides > 0, self.sides, 1) + 0.5
+
+    def as_centred(self, codes: Any) -> Any:
+        """The decoder's inputs for these codes."""
+        return (codes.clip(0, 1) - 0.5) * self.sides[: codes.shape[1]]
 
     def decode(self, codes: np.ndarray) -> np.ndarray:
         """Codes are clipped to the box. Those of fewer units are filled up with its centre."""
@@ -62,7 +70,7 @@ class Model:
         if width > self.latent_dim:
             raise InputError(f"The codes have {width} units, but the model has only {self.latent_dim}.")
         centred = np.zeros((len(codes), self._on_device()[0].architecture.latent_dim), np.float32)
-        centred[:, :width] = (np.clip(codes, 0, 1) - 0.5) * self.sides[:width]
+        centred[:, :width] = self.as_centred(codes)
         return self._in_blocks(_decode, centred)
 
     def row_errors(self, rows: np.ndarray, width: int | None = None) -> np.ndarray:

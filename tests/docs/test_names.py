@@ -103,6 +103,7 @@ def outputs(tmp_path_factory):
         "floor rows.npy --lipschitz 3",
         "encode model rows.npy --out codes.csv",
         "decode model codes.csv --out decoded.csv",
+        "export model --out model.onnx",
     ]
     with chdir(tmp_path_factory.mktemp("json")):
         np.save("rows.npy", ROWS)

@@ -1,6 +1,7 @@
 """Rows of counts are compared by their shares: a row's total, its depth, only says how much was sampled."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -36,18 +37,19 @@ class CommonDepth:
         return cls(depth, np.asarray(logs) / (len(values) * np.log1p(depth)))
 
 
-def shares(values: np.ndarray) -> np.ndarray:
-    """Each row over its total, as float64. A row of zeros stays so."""
-    rows = values.astype(np.float64, order="C")
-    if (least := rows.min(initial=0)) < 0:
-        raise _negative(exact(least), "")
+def shares(rows: Any) -> Any:
+    """Each row over its total, as float64. A row of zeros stays so. An export traces this."""
+    if isinstance(rows, np.ndarray):
+        rows = rows.astype(np.float64, order="C")
+        if (least := rows.min(initial=0)) < 0:
+            raise _negative(exact(least), "")
     rows /= rows.max(axis=1, keepdims=True).clip(min=np.finfo(np.float64).smallest_subnormal)  # No overflow.
     rows /= rows.sum(axis=1, keepdims=True).clip(min=1)
     return rows
 
 
-def log_counts(values: np.ndarray, depth: float) -> np.ndarray:
-    return np.log1p(depth * shares(values))
+def log_counts(values: Any, depth: float) -> Any:
+    return values.__array_namespace__().log1p(depth * shares(values))
 
 
 def mean_shares(values: np.ndarray, gaps: np.ndarray | None = None) -> np.ndarray:
@@ -63,15 +65,21 @@ def mean_shares(values: np.ndarray, gaps: np.ndarray | None = None) -> np.ndarra
     return mean
 
 
-def fill_counts(values: np.ndarray, gaps: np.ndarray, mean: np.ndarray) -> np.ndarray:
+def fill_counts(values: Any, gaps: Any, mean: np.ndarray) -> Any:
     """`mean` in the `gaps`, at the depth that each row's other cells show. Unscaled, it could swamp them."""
+    if not isinstance(values, np.ndarray):
+        return _filled_at_depth(values, gaps, mean)
     filled = values.astype(np.result_type(values.dtype, np.float32), order="C")
     for rows in row_blocks(values):
-        block, missing = filled[rows], np.ascontiguousarray(gaps[rows])
-        seen = np.where(missing, 0, block).sum(axis=1, dtype=np.float64, keepdims=True)
-        due = np.where(missing, 0, mean).sum(axis=1, keepdims=True)
-        np.copyto(block, mean * np.divide(seen, due, out=np.ones_like(due), where=due > 0), where=missing)
+        filled[rows] = _filled_at_depth(filled[rows], np.ascontiguousarray(gaps[rows]), mean)
     return filled
+
+
+def _filled_at_depth(block: Any, gaps: Any, mean: np.ndarray) -> Any:
+    xp = block.__array_namespace__()
+    seen = xp.where(gaps, 0, block).sum(axis=1, dtype=np.float64, keepdims=True)
+    due = xp.where(gaps, 0, mean).sum(axis=1, keepdims=True)
+    return xp.where(gaps, mean * (xp.where(due > 0, seen, 1) / xp.where(due > 0, due, 1)), block)
 
 
 def root_shares(values: np.ndarray) -> np.ndarray:

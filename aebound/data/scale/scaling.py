@@ -1,13 +1,15 @@
 """Put features on comparable scales. Every figure that aebound reports is in these units."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from aebound._util.blocks import row_blocks, sample_rows
 from aebound._util.spelling import option, read_option
 from aebound._util.threads import in_threads
+from aebound._util.traceable import amended
 from aebound.data.dataset import Dataset
 from aebound.data.scale.counts import CommonDepth, check_counts, fill_counts, log_counts, mean_shares, shares
 from aebound.data.scale.shared_units import constant_columns, find_shared_units
@@ -15,6 +17,7 @@ from aebound.errors import InputError
 
 FITTED_SCALES = ("shared", "standard", "grouped", "minmax", "robust", "counts", "none")
 SCALES = ("auto", *FITTED_SCALES)
+LARGEST_SCALED = 1e18  # Its square fits in float32.
 
 # `robust` is linear up to this many interquartile ranges (four standard deviations of a normal variable).
 # Beyond, it is logarithmic: were it not, a glitch would hold nearly all the scaled variance.
@@ -125,44 +128,28 @@ class Scaling:
             check_counts(data)
         return data if data.filled is None else replace(data, values=self.fill(data.values, data.filled))
 
-    def fill(self, values: np.ndarray, gaps: np.ndarray) -> np.ndarray:
+    def fill(self, values: Any, gaps: Any) -> Any:
         """`values` with `mean` in the `gaps`. Counts get it at their own row's depth."""
         if self.counts is not None:
             return fill_counts(values, gaps, self.mean)
-        return np.where(gaps, self.mean.astype(values.dtype), values)
+        return values.__array_namespace__().where(gaps, self.mean.astype(values.dtype), values)
 
     def apply(
         self, values: np.ndarray, order: np.ndarray | None = None, out: np.ndarray | None = None
     ) -> np.ndarray:
         """Scale rows to float32: all, or those that `order` lists. Nothing is clipped."""
         values = self._as_rows(values)
-        constant = np.flatnonzero(self.span == 0)
-        # The same constant may come back rounded to float32.
-        tolerance = _FLOAT32_EPS * np.abs(self.offset[constant])
-        if self.rounding is not None:
-            tolerance = np.maximum(tolerance, self.rounding[constant])
         # Bytes less a whole offset are exact in float32, which halves the traffic.
         exact = values.dtype.itemsize == 1 and self.kind in ("minmax", "shared", "none")
         dtype = np.float32 if exact and np.isin(self.offset, np.arange(256)).all() else np.float64
-        offset, span = self.offset.astype(dtype), np.where(self.span == 0, 1, self.span).astype(dtype)
+        scale = self.formula(dtype)
 
         shape = (len(values if order is None else order), values.shape[1])
         scaled = np.empty(shape, np.float32) if out is None else out
 
         def fill(rows: slice) -> None:
-            block: np.ndarray = values[rows if order is None else order[rows]].astype(dtype)
-            if self.counts is not None:
-                block = log_counts(block, self.counts.depth)
-            block -= offset
-            if len(constant):
-                departure = block[:, constant]
-                block[:, constant] = np.sign(departure) * (np.abs(departure) > tolerance)
-            block /= span
-            if self.kind == "robust":
-                tail = np.abs(block) > _FENCE
-                excess = np.log1p((np.abs(block[tail]) - _FENCE) / _TAIL_WIDTH)
-                block[tail] = np.sign(block[tail]) * (_FENCE + _TAIL_WIDTH * excess)
-            if not exact and (size := np.abs(block).max()) > 1e18:
+            block = scale(values[rows if order is None else order[rows]].astype(dtype))
+            if not exact and (size := np.abs(block).max()) > LARGEST_SCALED:
                 raise InputError(
                     f"A value of size {size:.3g} after scaling is too large to square in float32. Use "
                     f"{read_option('missing_value')} if it means that a reading is missing, or another "
@@ -173,15 +160,37 @@ class Scaling:
         in_threads(fill, row_blocks(scaled))
         return scaled
 
+    def formula(self, dtype: Any = np.float64) -> Callable[[Any], Any]:
+        """What `apply` does to rows of this type, which it may overwrite. An export traces it."""
+        constant = self.span == 0
+        # The same constant may come back rounded to float32.
+        tolerance = _FLOAT32_EPS * np.abs(self.offset)
+        if self.rounding is not None:
+            tolerance = np.maximum(tolerance, self.rounding)
+        offset, span = self.offset.astype(dtype), np.where(constant, 1, self.span).astype(dtype)
+
+        def scale(block: Any) -> Any:
+            if self.counts is not None:
+                block = log_counts(block, self.counts.depth)
+            block -= offset
+            if constant.any():
+                block = amended(block, constant, _departed, tolerance)
+            block /= span
+            return amended(block, abs(block) > _FENCE, _compressed) if self.kind == "robust" else block
+
+        return scale
+
     def invert(self, scaled: np.ndarray) -> np.ndarray:
         """Scaled rows in the data's own units, as float64. Counts come back at the common depth."""
-        values = self._as_rows(scaled).astype(np.float64)
+        return self.inverse_formula(self._as_rows(scaled).astype(np.float64))
+
+    def inverse_formula(self, values: Any) -> Any:
+        """What `invert` does to float64 rows, which it may overwrite. An export traces it."""
         if self.counts is not None:
-            return self.counts.depth * shares(np.expm1(values.clip(0, 1) * self.span))
+            xp = values.__array_namespace__()
+            return self.counts.depth * shares(xp.expm1(values.clip(0, 1) * self.span))
         if self.kind == "robust":
-            tail = np.abs(values) > _FENCE
-            excess = np.minimum((np.abs(values[tail]) - _FENCE) / _TAIL_WIDTH, 350)  # Stays finite.
-            values[tail] = np.sign(values[tail]) * (_FENCE + _TAIL_WIDTH * np.expm1(excess))
+            values = amended(values, abs(values) > _FENCE, _expanded)
         values *= self.span
         values += self.offset
         return values
@@ -191,6 +200,21 @@ class Scaling:
         if values.ndim != 2 or values.shape[1] != len(self.span):
             raise InputError(f"Expected data of shape (rows, {len(self.span)}), not {values.shape}.")
         return values
+
+
+def _departed(departure: Any, tolerance: np.ndarray) -> Any:
+    return departure.__array_namespace__().sign(departure) * (abs(departure) > tolerance)
+
+
+def _compressed(tail: Any) -> Any:
+    xp = tail.__array_namespace__()
+    return xp.sign(tail) * (_FENCE + _TAIL_WIDTH * xp.log1p((abs(tail) - _FENCE) / _TAIL_WIDTH))
+
+
+def _expanded(tail: Any) -> Any:
+    xp = tail.__array_namespace__()
+    excess = xp.minimum((abs(tail) - _FENCE) / _TAIL_WIDTH, 350)  # Stays finite.
+    return xp.sign(tail) * (_FENCE + _TAIL_WIDTH * xp.expm1(excess))
 
 
 def _mean_and_deviation(values: np.ndarray, low: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
