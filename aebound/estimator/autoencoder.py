@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from aebound import estimator
 from aebound._util.arguments import require_count, require_positive, require_trainable
 from aebound._util.spelling import option, read_option
 from aebound.data import Dataset, ReadOptions
@@ -147,8 +148,8 @@ class Autoencoder(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> np.ndarray:
         """Each row's code, in [0, 1]^l. Codes for a search lie about 0, and for cosine have length 1."""
-        rows, model = self._scaled(X), self.model_
-        return model.centred_codes(rows) if model.architecture.metric else model.encode(rows)
+        rows = self._scaled(X)
+        return self.model_.encode(rows)
 
     def rounded(self, codes: np.ndarray, dtype: str) -> np.ndarray:
         """Codes as "float16" or "int8", for storing. `inverse_transform` takes those too."""
@@ -163,8 +164,7 @@ class Autoencoder(TransformerMixin, BaseEstimator):
         """
         check_is_fitted(self)
         codes = read_codes(checked(X), self.model_.latent_dim, self.ordered_).values
-        decode = self.model_.decode_centred if self.model_.architecture.metric else self.model_.decode
-        rows = self.scaling_.invert(decode(as_floats(codes, self.model_)))
+        rows = self.scaling_.invert(self.model_.decode(as_floats(codes, self.model_)))
         return rows.reshape(len(rows), *self.feature_shape_)
 
     def row_errors(self, X: Any, width: int | None = None) -> np.ndarray:
@@ -231,6 +231,14 @@ class Autoencoder(TransformerMixin, BaseEstimator):
         """
         check_is_fitted(self)
         write_models(path, [self._saved], self.model_.latent_dim, overwrite=overwrite)
+
+    def to_onnx(self, path: str | Path, *, input_type: str | None = None, overwrite: bool = False) -> None:
+        """Write the scaling, the encoder and the decoder as one ONNX file, once onnxruntime bears it out.
+
+        `input_type` is "float32" or "float64". By default it is float32, unless that would blur the rows.
+        """
+        check_is_fitted(self)
+        estimator.write_onnx(self._saved, path, input_type=input_type, overwrite=overwrite)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -1,4 +1,7 @@
-"""A network with its weights, used on NumPy rows. Here codes lie in the unit box [0, 1]^l."""
+"""A network with its weights, used on NumPy rows. Here codes lie in the unit box [0, 1]^l.
+
+Codes for a search are the exception: moving or clipping them would change their neighbours.
+"""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -61,14 +64,22 @@ class Model:
 
     def encode(self, rows: np.ndarray) -> np.ndarray:
         rows = rows if self.filler is None else self.filler.expected(rows)
-        return self.centred_codes(rows) / np.where(self.sides > 0, self.sides, 1) + 0.5
+        return self.as_codes(self.centred_codes(rows))
+
+    def as_codes(self, centred: Any) -> Any:
+        """The codes for the encoder's outputs. An export traces this and `as_centred`."""
+        return centred if self.architecture.metric else centred / np.where(self.sides > 0, self.sides, 1) + 0.5
+
+    def as_centred(self, codes: Any) -> Any:
+        """The decoder's inputs for these codes."""
+        return codes if self.architecture.metric else (codes.clip(0, 1) - 0.5) * self.sides[: codes.shape[1]]
 
     def decode(self, codes: np.ndarray) -> np.ndarray:
         """Codes are clipped to the box. Those of fewer units are filled up with its centre."""
         width = codes.shape[1]
         if width > self.latent_dim:
             raise InputError(f"The codes have {width} units, but the model has only {self.latent_dim}.")
-        return self.decode_centred((np.clip(codes, 0, 1) - 0.5) * self.sides[:width])
+        return self.decode_centred(self.as_centred(codes))
 
     def centred_codes(self, rows: np.ndarray) -> np.ndarray:
         """The codes of complete rows as the network has them: about 0, and in its own units."""

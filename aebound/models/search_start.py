@@ -51,7 +51,7 @@ def ready_for_index(model: Model, rows: np.ndarray) -> Model:
     model = model.first_units(size)
     turned = model.network.with_units(model.variables, lambda values, axis: values @ turn if axis else values)
     model = replace(model, variables=turned)
-    codes = model.centred_codes(rows).astype(np.float64)
+    codes = model.encode(rows).astype(np.float64)
     half_width = np.full(size, box_margin(len(rows)) * np.abs(codes).max() or 1, np.float32)
     sample = sample_rows(len(rows), _ROWS_FOR_DECODER)
     codes, rows = codes[sample], rows[sample]

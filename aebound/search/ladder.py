@@ -159,6 +159,9 @@ class Ladder:
             return path[first:]
         if self.options.network == "pca" and self.options.lipschitz is None:
             return []
+        if self.options.metric:
+            # A projection on over half of many directions keeps the neighbours as well as a network does.
+            path = [rung for rung in path if rung <= max(ladder_top(1), self.widest / 2)]
         return [rung for rung in path if not (self.with_pca and self.folds.pca_is_exact(rung))]
 
     def _inherits(self, size: int, above: int) -> bool:
@@ -183,8 +186,8 @@ class Ladder:
 
     def _schedule(self, size: int, above: Above | None = None) -> Schedule:
         trainer = self._trainer
-        from_random = self.options.custom and len(self._path(size)) == 1
-        if from_random or size > min(self._largest_shared, trainer.fewest_rows):
+        afresh = (self.options.custom or self.options.metric) and len(self._path(size)) == 1
+        if afresh or size > min(self._largest_shared, trainer.fewest_rows):
             return trainer.schedules(size)[-1]
         # A size between rungs is trained to settle the answer, and there are few, so it may take longer.
         budget = 1 if size in rungs(size, self.widest) else 2

@@ -208,8 +208,7 @@ def plan_rung(architecture: Architecture, rows: int, widest: int, above: Above, 
 
     alone = plan_schedules(architecture, rows)[-1]
     if architecture.metric:
-        top = architecture.latent_dim == rungs(architecture.latent_dim, widest)[0]
-        return alone if top else alone.lasting(math.ceil(alone.steps / 2))
+        return alone.lasting(math.ceil(alone.steps / 2))
     total = _LADDER_TRAININGS * alone.steps
     if architecture.input_dim > _FEW_COLUMNS:
         total = min(total, budget * _MOST_LADDER_STEPS)

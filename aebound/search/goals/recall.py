@@ -53,7 +53,7 @@ class RecallGoal(ScoredGoal):
         self.allow(np.full(len(asking), -target.least), self._units[asking])
 
     def losses(self, model: Model, fold: int | None) -> np.ndarray:
-        return -self._queries[fold].recalls(model.centred_codes(self._rows))
+        return -self._queries[fold].recalls(model.encode(self._rows))
 
     def as_good(self, linear: Point, network: Point) -> bool:
         # A projection carries over better to other rows, so a gain that could be luck does not outweigh it.
@@ -63,7 +63,7 @@ class RecallGoal(ScoredGoal):
     def scored_row(
         self, row: SizeResult, model: Model, score: float, by_pca: float | None, validation: float
     ) -> SizeResult:
-        codes, stored = model.centred_codes(self._rows), []
+        codes, stored = model.encode(self._rows), []
         for name in CODE_TYPES:
             with suppress(InputError):  # The type may not hold them.
                 recall = score if name == "float32" else self._recall(as_type(codes, model, name))
