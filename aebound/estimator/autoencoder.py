@@ -41,7 +41,8 @@ class Autoencoder(TransformerMixin, BaseEstimator):
         latent_dim: l, the size of the bottleneck.
         method: How to train: "vanilla", "ordered" (usable at every width), "blae" and others, or a `Method`.
         scale: "shared", "standard", "grouped", "minmax", "robust", "counts", "unit" or "none", fitted on the
-            training rows. "auto" takes what suits them; with `lipschitz`, it takes "minmax", or "shared" for images.
+            training rows. "auto" takes what suits them; with `lipschitz`, it takes "minmax", or "shared" for
+            images.
         method_options: The method's own options, by name.
         network: "dense", "conv" (for images), "sigmoid" or "pca", or a function from a size to a Flax
             Linen encoder and decoder.

@@ -69,7 +69,7 @@ def _designs(rows: np.ndarray, count: int) -> list[np.ndarray]:
 def _ridge(design: np.ndarray, targets: np.ndarray) -> tuple[float, np.ndarray]:
     """The least leave-one-out error of any penalty, and its predictions for the rows past the targets.
 
-    scikit-learn's `RidgeCV` gives the same in four to nine times as long, and a search makes hundreds of fits.
+    scikit-learn's `RidgeCV` gives the same in four to nine times as long, and a search fits hundreds.
     """
     count = len(targets)
     known, new = np.split(design - design[:count].mean(axis=0), [count])

@@ -68,7 +68,9 @@ class Model:
 
     def as_codes(self, centred: Any) -> Any:
         """The codes for the encoder's outputs. An export traces this and `as_centred`."""
-        return centred if self.architecture.metric else centred / np.where(self.sides > 0, self.sides, 1) + 0.5
+        return (
+            centred if self.architecture.metric else centred / np.where(self.sides > 0, self.sides, 1) + 0.5
+        )
 
     def as_centred(self, codes: Any) -> Any:
         """The decoder's inputs for these codes."""

@@ -72,7 +72,7 @@ class SizeResult:
 
 @dataclass(frozen=True, kw_only=True)
 class ScoredSize(SizeResult):
-    """With the score of the size's model and of PCA on the test rows, and the model's that chose the answer."""
+    """With the scores of the size's model and of PCA on the test rows, and that which chose the answer."""
 
     score: float
     pca_score: float | None

@@ -28,7 +28,7 @@ def sentence(found: SizeFindings, scoring: Scoring) -> str:
     size, passing = found.latent_dim, [row for row in scored_rows(found) if scoring.is_met_by(row.scores[0])]
     if size is None or scoring.reached is None:
         tried = "listed size" if found.listed else "size that was tried"
-        return f"No {tried} {_goal(scoring).removesuffix(',')}. {found.reason}{_better_deal(found, scoring)}"
+        return f"No {tried} {_goal(scoring)}. {found.reason}{_better_deal(found, scoring)}"
     outcome = scoring.phrase(scoring.reached)
     if scoring.all_features is not None:
         outcome += f", where all the features give {scoring.figure(scoring.all_features)}"
@@ -37,8 +37,8 @@ def sentence(found: SizeFindings, scoring: Scoring) -> str:
             f"Size {passing[0].latent_dim} is the smallest measured that" if passing else "No measured size"
         )
         return (
-            f"The test rows miss the target of {target_figure(scoring)}. The validation rows chose size {size} "
-            f"as the smallest that {_goal(scoring)}, but on the test rows it gives {outcome}. "
+            f"The test rows miss the target of {target_figure(scoring)}. The validation rows chose "
+            f"size {size} as the smallest that {_goal(scoring)}, but on the test rows it gives {outcome}. "
             f"{instead} meets it there.{_better_deal(found, scoring)}"
         )
     answer = smallest_size(found, f"that {_goal(scoring)}")
@@ -95,8 +95,8 @@ def _goal(scoring: Scoring) -> str:
         return f"predicts {column_phrase(scoring.column)} as well as all the features do"
     if scoring.measure == "recall":
         return (
-            f"finds {target_figure(scoring)} of a query's 10 neighbours by {scoring.metric}, "
-            f"among {scoring.searched_rows:,} rows,"
+            f"finds {target_figure(scoring)} of a query's 10 {scoring.metric} neighbours "
+            f"among {scoring.searched_rows:,} rows"
         )
     return f"scores at least {target_figure(scoring)}"
 
@@ -105,15 +105,15 @@ def _meaning(found: SizeFindings, scoring: Scoring) -> str:
     if scoring.measure == "recall":
         return (
             f"Each of {counted(scoring.queries or 0, 'test row')} searched the codes of all "
-            f"{scoring.searched_rows:,} rows for its 10 neighbours by {scoring.metric}. With more rows, recall "
-            "is lower. Bytes are for one row's code, as float32, float16 and int8."
+            f"{scoring.searched_rows:,} rows for its 10 neighbours by {scoring.metric}. With more rows, "
+            "recall is lower. Bytes are for one row's code, as float32, float16 and int8."
         )
     on_test = f"On {counted(found.test_rows, 'test row')}."
     if scoring.all_features is None:
         return on_test
     return (
-        f"{on_test} A ridge regression, linear or with a kernel, makes the predictions. From all the features "
-        f"it gives {scoring.figure(scoring.all_features)}, and the target is that less its standard error."
+        f"{on_test} A ridge regression, linear or with a kernel, makes the predictions. From all the "
+        f"features it gives {scoring.figure(scoring.all_features)}. The target is a standard error below that."
     )
 
 

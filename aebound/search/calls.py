@@ -105,10 +105,10 @@ class Calls:
         )
         if not errors:
             return f"This was the trainer's first call, at size {size}."
-        resume = f"With {option('checkpoints')}, a rerun would resume."
+        rerun = "A rerun resumes here" if self._folder else f"With {option('checkpoints')}, a rerun resumes"
         return (
-            f"This was the trainer's call at size {size}. The earlier calls gave validation errors of {errors}, "
-            f"and this exception's `models` holds their models. {'A rerun resumes here.' if self._folder else resume}"
+            f"This was the trainer's call at size {size}. The earlier calls gave validation errors of "
+            f"{errors}, and this exception's `models` holds their models. {rerun}."
         )
 
 

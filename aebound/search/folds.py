@@ -8,12 +8,12 @@ import numpy as np
 from aebound._util.blocks import row_blocks, sample_rows
 from aebound.data.prepare import PreparedRows
 from aebound.methods import Method
-from aebound.models import Model, initial_model
+from aebound.models import Architecture, Model, initial_model
 from aebound.models.pca import Pca, at_size
 from aebound.models.search_start import projecting
 from aebound.report.findings import ROUNDING_SHARE
 from aebound.search.points import Point
-from aebound.training.plan import plan_architecture, plan_search_codes
+from aebound.training.plan import plan_search_codes
 
 _BOX_SAMPLE = 8000
 
@@ -53,10 +53,9 @@ class Folds:
         return [projecting(shape, pca, centred=centred) for _, pca in self.fits()]
 
     def plain_pca(self, size: int, rows: np.ndarray, pca: Pca) -> Model:
-        data = self.prepared.data
-        return initial_model(
-            plan_architecture("pca", data.row_count, data.feature_shape, size), rows, seed=0, pca=pca
-        )
+        # With a round number of components, nearby sizes share their compiled code.
+        shape = Architecture("pca", self.prepared.data.feature_shape, size, components=-(-size // 16) * 16)
+        return initial_model(shape, rows, seed=0, pca=pca)
 
     def all_rows(self) -> np.ndarray:
         """The folds' rows, and then the test rows."""

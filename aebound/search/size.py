@@ -92,9 +92,9 @@ def find_latent_size(
         scale: `auto`, `shared`, `standard`, `grouped`, `minmax`, `robust`, `counts`, `unit` or `none`.
             The default is `auto`, which takes what suits `x`, unless `max_error` or `lipschitz` is given.
         network, method, optimizer: As in `Autoencoder`.
-        trainer: ``trainer(latent_dim, train_rows, validation_rows)`` trains a model of the user's own on these
-            scaled rows, and returns a function from such rows to their reconstructions. `network` then only
-            guides the choice of sizes.
+        trainer: ``trainer(latent_dim, train_rows, validation_rows)`` trains a model of the user's own on
+            these scaled rows, and returns a function from such rows to their reconstructions. `network` then
+            only guides the choice of sizes.
         effort: Trades time for quality: 2 trains twice as long.
         answer_only: Stop at the answer, and leave the smaller sizes unmeasured.
         split: `random`, `blocks` or `last`; `auto` follows the rows' identifiers and their order.
@@ -210,7 +210,7 @@ def _check_trainer(trainer: object, recipe: Recipe) -> None:
         )
     if recipe.options.custom or recipe.options.optimizer is not None or recipe.method_name != "vanilla":
         raise InputError(
-            f"A {option('trainer')} does its own training, so give no network, method or optimizer of your own."
+            f"A {option('trainer')} does its own training, so give no other network, method or optimizer."
         )
 
 

@@ -10,13 +10,15 @@ from hypothesis import strategies as st
 from aebound.jobs.request import Target
 from aebound.search.curve import Curve
 from aebound.search.descent import descend
-from aebound.search.evidence import size_for_share
-from aebound.search.folds import Folds, Point
+from aebound.search.folds import Folds
+from aebound.search.goals.error import ErrorGoal, size_for_share
+from aebound.search.points import Point
 from tests.data.prepared import prepare
 
 WIDEST = 150
 ROWS = np.random.default_rng(0).normal(size=(2500, WIDEST)) / np.arange(1, WIDEST + 1) ** 0.7
 FOLDS = Folds(prepare(ROWS, scale="none"))
+NETWORK = SimpleNamespace(network=SimpleNamespace(linear=False))
 EVERY = list(range(1, WIDEST + 1))
 
 
@@ -24,11 +26,11 @@ def searched(gain, keep, sizes=EVERY, answer_only=False):
     """The networks' errors are `gain(size)` times PCA's."""
     ladder = SimpleNamespace(
         widest=WIDEST,
-        at=lambda size: Point(size, gain(size) * FOLDS.pca_errors(size), network="made up"),
+        at=lambda size: Point(size, gain(size) * FOLDS.pca_errors(size), NETWORK),
         expect=lambda sizes: None,
         release=lambda but_below: None,
     )
-    curve = Curve(FOLDS, Target.of(keep), with_pca=True)
+    curve = Curve(ErrorGoal(FOLDS, Target.of(keep)), with_pca=True)
     descend(curve, ladder, sizes, listed=sizes is not EVERY, answer_only=answer_only)
     return curve
 
@@ -39,7 +41,7 @@ def test_the_smallest_passing_size_is_found_in_few_steps(keep, level, cliff, ans
         return level * (1 if size < cliff else 0.1)
 
     curve = searched(gain, keep, answer_only=answer_only)
-    passing = [size for size in EVERY if min(1, gain(size)) * FOLDS.pca_curve[size] <= curve.max_error]
+    passing = [size for size in EVERY if min(1, gain(size)) * FOLDS.pca_curve[size] <= curve.goal.limit]
     low, high = curve.plausible_range(curve.answer, EVERY)
     assert low <= curve.answer == passing[0] <= high
     assert len(curve.points) <= 24
@@ -73,8 +75,8 @@ def test_a_share_is_exact_at_the_target_and_bracketed_elsewhere():
 
 
 def test_training_luck_widens_the_range_even_where_the_rows_all_agree():
-    curve = Curve(FOLDS, Target.of(0.9), with_pca=False)
+    curve = Curve(ErrorGoal(FOLDS, Target.of(0.9)), with_pca=False)
     for size, share in {4: 2, 5: 1.01, 6: 0.99, 7: 0.5}.items():
-        curve.add(size, Point(size, share * curve.allowance, network="made up"))
+        curve.add(size, Point(size, share * curve.goal.allowance, NETWORK))
     assert curve.plausible_range(curve.answer, range(4, 8)) == (5, 7)
-    assert curve.predicted([5, 7]) == pytest.approx([1.01 * curve.max_error, 0.5 * curve.max_error])
+    assert curve.predicted([5, 7]) == pytest.approx([1.01 * curve.goal.limit, 0.5 * curve.goal.limit])

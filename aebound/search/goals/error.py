@@ -97,11 +97,12 @@ class SignalGoal(ErrorGoal):
         return {"keep": SIGNAL, "sizes": tuple(rows), "sizes_for": _sizes_for_shares(curve)}
 
 
-def _sizes_for_shares(curve: Curve) -> tuple[SizeForShare, ...]:
-    def size_for(keep: float) -> SizeForShare:
-        max_error = Target.of(keep).error(curve.folds.pca_errors(0))
-        by_pca = curve.folds.pca_size(max_error)
-        enough = min(filter(None, (curve.smallest(max_error), curve.with_pca and by_pca)), default=None)
-        return SizeForShare(keep, enough, by_pca, curve.below(enough or np.inf) + 1)
+def size_for_share(keep: float, curve: Curve) -> SizeForShare:
+    max_error = Target.of(keep).error(curve.folds.pca_errors(0))
+    by_pca = curve.folds.pca_size(max_error)
+    enough = min(filter(None, (curve.smallest(max_error), curve.with_pca and by_pca)), default=None)
+    return SizeForShare(keep, enough, by_pca, curve.below(enough or np.inf) + 1)
 
-    return tuple(map(size_for, _SHARES))
+
+def _sizes_for_shares(curve: Curve) -> tuple[SizeForShare, ...]:
+    return tuple(size_for_share(keep, curve) for keep in _SHARES)

@@ -85,8 +85,8 @@ class PredictGoal(ScoredGoal):
             len(side) > 1 for pair in self._sides.values() for side in pair
         ):
             raise InputError(
-                f"Too few rows have a value in {column_phrase(self._name)}: it takes {_FEWEST_ROWS} validation "
-                f"rows, and some test rows. There are {len(asked):,} and {len(self._sides[None][1]):,}."
+                f"Too few rows have a value in {column_phrase(self._name)}: it takes {_FEWEST_ROWS} "
+                f"validation rows, and some test rows. There are {len(asked):,} and {len(self._sides[None][1]):,}."
             )
         constant = {fold: self._column.losses(self._rows[:, :0], *pair) for fold, pair in self._sides.items()}
         pooled = np.concatenate([constant[fold] for fold in validation])

@@ -43,7 +43,8 @@ class ScoreGoal(ScoredGoal):
         if not math.isfinite(value):
             found = repr(given) if np.ndim(given) == 0 else f"{np.size(given):,} values"
             raise InputError(
-                f"{option('score')} must return one finite number, but gave {found} at size {model.latent_dim}."
+                f"{option('score')} must return one finite number, but gave {found} at size "
+                f"{model.latent_dim}."
             )
         return np.array([-value])
 
