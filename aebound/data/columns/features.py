@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from aebound._util.spelling import read_option
 from aebound._util.wording import column_phrase, counted, is_positional, listing
-from aebound.data.columns.measurements import find_doubt, measurements
+from aebound.data.columns.measurements import find_doubt, measurements, without_descriptions
 from aebound.data.options import ReadOptions, as_words
 from aebound.data.read.table import Table
 from aebound.errors import InputError
@@ -21,10 +21,11 @@ def choose_features(table: Table, options: ReadOptions, *, as_given: bool = Fals
     `as_given` takes every column of numbers for a measurement.
     """
     chosen = find_columns(table, options.columns, "columns")
+    guessed = not chosen and table.feature_shape is None and not as_given
     if not chosen:
-        chosen = [j for j in range(table.width) if j not in table.text_columns]
-        if table.feature_shape is None and not as_given:
-            chosen = measurements(table, chosen)
+        chosen = sorted(set(range(table.width)) - table.text_columns - table.categories)
+    if guessed and chosen:
+        chosen = measurements(table, chosen)
     unwanted = _unwanted(table, options)
     if not (features := [j for j in chosen if j not in unwanted]):
         raise InputError(
@@ -32,7 +33,7 @@ def choose_features(table: Table, options: ReadOptions, *, as_given: bool = Fals
             f"Name the features with {read_option('columns')}, "
             f"or check {read_option('separator')} and {read_option('drop')}."
         )
-    return features
+    return without_descriptions(table, features) if guessed else features
 
 
 def check_features(table: Table, features: list[int], options: ReadOptions) -> None:
@@ -57,13 +58,15 @@ def match_features(
         absent = [name for name in columns if name not in positions]
         if not absent:
             return [positions[name] for name in columns]
-        if table.names is not None and not all(map(is_positional, columns)):
+        if _has_names(table) and not all(map(is_positional, columns)):
             raise InputError(
                 f"The data lacks {counted(len(absent), 'column')} that the model uses: {listing(absent)}. "
                 f"It has {listing(table.labels)}."
             )
     # Values are looked at last: in a short file, a feature can count the rows by chance.
     features = [j for j in range(table.width) if not _is_never_counted(table, j)]
+    if table.categories and table.width == feature_count:
+        features = list(range(table.width))
     if len(features) != feature_count:
         features = choose_features(table, options)
     if len(features) != feature_count:
@@ -105,7 +108,35 @@ def find_columns(table: Table, given: object, field: str) -> list[int]:
     return list(dict.fromkeys(found))
 
 
-def _find_one(word: str, positions: dict[str, int], field: str) -> range:
+def named_as_unwanted(table: Table, options: ReadOptions) -> set[int]:
+    """The columns that the options leave out by name, which a reader need not look into."""
+    dropped, chosen = (
+        {part for word in as_words(given) for part in (word, *map(str.strip, word.split(",")))}
+        for given in (options.drop, options.columns)
+    )
+    unwanted = {
+        j for name in dropped if not _POSITIONS.fullmatch(name) for j in _parts_of(name, table.labels)
+    }
+    # Positions count a vector's entries, so nothing can be left out before them.
+    if chosen and not any(map(_POSITIONS.fullmatch, chosen | dropped)):
+        wanted = {j for name in chosen for j in _parts_of(name.rsplit("[", 1)[0], table.labels)}
+        unwanted |= {j for j, label in enumerate(table.labels) if j not in wanted and label not in chosen}
+    return unwanted
+
+
+def _parts_of(name: str, labels: Sequence[str]) -> list[int]:
+    """The column of this name, or else the entries of a vector or the fields of a nested object."""
+    if name in labels:
+        return [labels.index(name)]
+    return [j for j, label in enumerate(labels) if label.startswith((f"{name}[", f"{name}.", f"{name}/"))]
+
+
+def _has_names(table: Table) -> bool:
+    """A file of word vectors names only its first column."""
+    return table.names is not None and any(table.names[1:] or table.names)
+
+
+def _find_one(word: str, positions: dict[str, int], field: str) -> Sequence[int]:
     span = _POSITIONS.fullmatch(word)
     first, last = (int(span[1]), int(span[2] or span[1])) if span else (0, -1)
     in_table = first <= last < len(positions)
@@ -120,6 +151,8 @@ def _find_one(word: str, positions: dict[str, int], field: str) -> range:
         return range(named, named + 1)
     if in_table:
         return range(first, last + 1)
+    if not span and (parts := _parts_of(word, list(positions))):
+        return parts
     raise InputError(
         f"{read_option(field, word)} names no column. The columns are {listing(list(positions))}, "
         f"at positions 0-{len(positions) - 1}."
@@ -145,6 +178,7 @@ def _is_never_counted(table: Table, position: int) -> bool:
     name = table.names[position] if table.names else None
     return (
         position in table.text_columns
+        or position in table.categories
         or bool(_NEVER_COUNTED.fullmatch(name or ""))
         or (position, name) == (0, "")
     )

@@ -13,7 +13,7 @@ _ENOUGH_ROWS = 8  # In fewer, a pattern can be chance.
 _ROWS_FOR_RARE_REPEATS = 30
 _SCREENED_ROWS = 64
 _MOST_CLASSES = 20
-_SHORTEST_SERIES = 12
+SHORTEST_SERIES = 12
 _FIRST_YEAR = 1900
 _FIRST_OF_SERIES = re.compile(r"\D*0*[01](:00)*\D*")
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
@@ -41,6 +41,16 @@ def measurements(table: Table, numeric: list[int]) -> list[int]:
         if j not in named and not (suspect[j] and _valued_otherwise(table, j, bool(among_fractions)))
     ]
     return _spectrum(table, kept, whole) or kept
+
+
+def without_descriptions(table: Table, features: list[int]) -> list[int]:
+    """Beside a long vector in one cell, such as an embedding, a few other columns only describe it."""
+    among = set(features)
+    long = among & {j for span in table.vectors.values() if len(span) >= SHORTEST_SERIES for j in span}
+    if 2 * len(long) <= len(features):
+        return features
+    damaged = {span.start for span in table.vectors.values()} & table.faults.keys()
+    return [j for j in features if j in long or j in damaged]
 
 
 def find_doubt(table: Table, features: list[int]) -> tuple[int, str] | None:
@@ -140,7 +150,7 @@ def _names_quantity(table: Table) -> bool:
 
 def _spectrum(table: Table, kept: list[int], whole: np.ndarray) -> list[int] | None:
     """The columns of one long series, if the few others can only describe it."""
-    if len(kept) <= _SHORTEST_SERIES:
+    if len(kept) <= SHORTEST_SERIES:
         return None
     if table.names is None:
         series = kept[int(whole[kept[0]]) : len(kept) - int(whole[kept[-1]])]
@@ -148,7 +158,7 @@ def _spectrum(table: Table, kept: list[int], whole: np.ndarray) -> list[int] | N
         return series if lone and _is_curve(table, series) else None
     patterns = [_NUMBER.sub("#", table.names[j]) for j in kept]
     pattern, count = Counter(patterns).most_common(1)[0]
-    if "#" not in pattern or not max(_SHORTEST_SERIES, 0.75 * len(kept)) <= count < len(kept):
+    if "#" not in pattern or not max(SHORTEST_SERIES, 0.75 * len(kept)) <= count < len(kept):
         return None
     series = [j for j, own in zip(kept, patterns, strict=True) if own == pattern]
     # 900, 905, … are places on an axis, whereas 0, 1, … and load_1, load_2, … could be anything.

@@ -17,7 +17,7 @@ _SAMPLE = 200
 _ROW_SHARE = 0.8
 _MOST_RATINGS = 20
 _LONG_LIST = 1000
-_ANY_INDEX = re.compile(r"|id|index|unnamed: 0|column 0", re.IGNORECASE)
+_ANY_INDEX = re.compile(r"|id|index|unnamed: 0|column 0|word", re.IGNORECASE)
 _NUMBER = re.compile(r"-?\d+([.,]\d+)?")
 _DATE = re.compile(
     r"\d{1,4}([-/:]\d\d?\b|\.\d\d?\.).*|\d{4}[- ]?[QM]\d+|(\d\d?[- ])?[A-Z][a-z]{2}[- ]\d\d(\d\d)?"
@@ -132,7 +132,7 @@ def _rows_are_observations(table: Table, features: list[int], row_names: list[st
 
 def _rows_are_features(table: Table, cells: np.ndarray, corner: str, row_names: list[str] | None) -> bool:
     """One strong factor also gives each row a level, so it takes a sign that no factor would leave."""
-    header = table.names[1:] if table.names else []
+    header = table.names[1:] if table.names and any(table.names[1:]) else []
     # Samples are numbered, where features have words or wavelengths for names.
     numbered = not header or _are_numbered(header)
     if row_names is not None and _are_wavelengths(row_names):

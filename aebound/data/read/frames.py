@@ -1,8 +1,12 @@
 """Tables whose columns have types: DataFrames, and what is read through them."""
 
+import json
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+import msgspec
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -12,25 +16,35 @@ from aebound.data import limits
 from aebound.data.dataset import Dataset
 from aebound.data.options import DEFAULT_OPTIONS, ReadOptions
 from aebound.data.read.table import Table, as_text
+from aebound.data.read.text.literals import written_vectors
 from aebound.data.read.text.numerals import parse_columns
+from aebound.data.read.vectors import Vectors, from_lists, from_objects, is_list, spread_vectors
 from aebound.errors import InputError
 
+_JSON = msgspec.json.Encoder(enc_hook=lambda x: x.tolist() if hasattr(x, "tolist") else str(x))
 
-def frame_table(x: Any, options: ReadOptions) -> Table:
-    """A pandas DataFrame, a record array, or a table with a ``to_pandas`` method."""
+
+def frame_table(
+    x: Any, options: ReadOptions, unspread: set[str] | None = None, lines: np.ndarray | None = None
+) -> Table:
+    """A pandas DataFrame, a record array, or a table with a ``to_pandas`` method.
+
+    The parts of one file share `unspread`, as `spread_vectors` describes. `lines` is as in `Table`.
+    """
     if hasattr(x, "to_pandas") and hasattr(x, "__arrow_c_stream__"):
-        x = pa.table(x).to_pandas(integer_object_nulls=True)  # As floats, long numbers would be rounded.
+        x = _from_arrow(pa.table(x))
     frame = pd.DataFrame(x.to_pandas() if hasattr(x, "to_pandas") else x)
     if frame.empty:
         raise InputError(f"The data must have rows and columns, but its shape is {frame.shape}.")
     limits.check_columns(frame.shape[1])
-    frame = _spread_vectors(frame)
     dtypes = frame.dtypes.tolist()
     if any(dtype.kind == "c" for dtype in dtypes):
         raise InputError("The data must be real numbers, but a column is complex.")
     numeric = [j for j, dtype in enumerate(dtypes) if dtype.kind in "biuf"]
+    loaders = {j: _vector_loader(frame.iloc[:, j]) for j, dtype in enumerate(dtypes) if dtype.kind == "O"}
+    lists = {j: loader for j, loader in loaders.items() if loader}
     # Text that holds numbers is read as it would be in a CSV file.
-    spelled = [j for j, dtype in enumerate(dtypes) if pd.api.types.is_string_dtype(dtype)]
+    spelled = [j for j, dtype in enumerate(dtypes) if j not in lists and _may_spell_numbers(dtype)]
 
     plain = all(isinstance(dtypes[j], np.dtype) for j in numeric)
     dtype = np.result_type(np.uint8, *{dtypes[j] for j in numeric}) if plain else np.dtype(np.float64)
@@ -40,12 +54,15 @@ def frame_table(x: Any, options: ReadOptions) -> Table:
     numbers[:, places] = chosen.to_numpy(dtype) if plain else chosen.to_numpy(dtype, na_value=np.nan)
 
     def cells(position: int) -> pa.ChunkedArray:
-        return pa.chunked_array(pa.table({"cells": as_text(frame.iloc[:, position])})["cells"])
+        text = _as_text(frame.iloc[:, position], nested=position in lists)
+        return pa.chunked_array(pa.table({"cells": text})["cells"])
 
     unnamed = frame.columns.equals(pd.RangeIndex(frame.shape[1]))
-    table = Table(numbers, None if unnamed else [str(name).strip() for name in frame.columns], cells)
+    names = None if unnamed else [str(name).strip() for name in frame.columns]
+    table = Table(numbers, names, cells, lines=lines)
     table.text_columns = set(range(table.width)) - {*numeric, *spelled}
-    parse_columns(table, {j: cells(j) for j in spelled}, options)
+    texts = {j: cells(j) for j in spelled}
+    parse_columns(table, texts, options)
     if numeric and table.text_columns >= set(spelled):
         table.numbers = numbers.astype(dtype, copy=False)
     if not frame.index.equals(pd.RangeIndex(len(frame))) or frame.index.name is not None:
@@ -53,7 +70,7 @@ def frame_table(x: Any, options: ReadOptions) -> Table:
             label = str(name) if name is not None else "index" if level == 0 else f"index {level}"
             if label not in table.labels:
                 table.beside[label] = frame.index.get_level_values(level)
-    return table
+    return spread_vectors(table, lists | written_vectors(table, texts), options, unspread)
 
 
 def dataset_table(dataset: Dataset) -> Table:
@@ -70,24 +87,67 @@ def dataset_table(dataset: Dataset) -> Table:
     return replace(frame_table(frame, DEFAULT_OPTIONS), beside=beside, lines=dataset.lines)
 
 
-def _spread_vectors(frame: pd.DataFrame) -> pd.DataFrame:
-    """Give each entry of a column of vectors, as embeddings are stored, a column of its own."""
-    holders = [j for j, dtype in enumerate(frame.dtypes) if dtype.kind == "O"]
-    for position in reversed(holders):
-        column = frame.iloc[:, position]
-        present = column.dropna()
-        first = present.iloc[0] if len(present) else None
-        if (
-            not isinstance(first, list | np.ndarray)
-            or not len(first)
-            or not isinstance(first[0], float | int | np.number)
-        ):
-            continue
-        if any(np.shape(cell) != np.shape(first) for cell in present):
-            raise InputError(f"The vectors in column {column.name!r} differ in length. Pad or remove them.")
-        limits.check_columns(frame.shape[1] + len(first))
-        entries = pd.DataFrame(np.stack(present.tolist()), index=np.flatnonzero(column.notna()))
-        entries = entries.reindex(range(len(frame))).set_axis(frame.index)
-        entries.columns = [f"{column.name}[{i}]" for i in range(len(first))]
-        frame = pd.concat([frame.iloc[:, :position], entries, frame.iloc[:, position + 1 :]], axis=1)
-    return frame
+def part_table(part: pa.Table, options: ReadOptions, unspread: set[str]) -> Table:
+    """Some rows of a file of Arrow's types."""
+    frame = _from_arrow(part)
+    # The index must look the same in every part, even where it happens to count from 0.
+    if frame.index.names == [None] and not isinstance(frame.index, pd.RangeIndex):
+        frame.index.name = "index"
+    return frame_table(frame, options, unspread)
+
+
+def joined(batches: Iterator[pa.RecordBatch], most: int) -> Iterator[pa.Table]:
+    """Small row groups are joined, as each part has a cost for every column."""
+    waiting: list[pa.RecordBatch] = []
+    rows = 0
+    for batch in batches:
+        if rows + len(batch) > most:
+            yield pa.Table.from_batches(waiting)
+            waiting, rows = [], 0
+        waiting.append(batch)
+        rows += len(batch)
+    if waiting:
+        yield pa.Table.from_batches(waiting)
+
+
+def _from_arrow(table: pa.Table) -> pd.DataFrame:
+    while any(map(pa.types.is_struct, table.schema.types)):
+        table = table.flatten()
+    if described := table.schema.pandas_metadata:
+        # pandas cannot read back the names of all its Arrow-backed types.
+        for column in described["columns"]:
+            if str(column["numpy_type"]).endswith("[pyarrow]"):
+                column["numpy_type"] = "object"
+        table = table.replace_schema_metadata({"pandas": json.dumps(described)})
+    return table.to_pandas(
+        integer_object_nulls=True,  # As floats, long numbers would be rounded.
+        types_mapper=lambda kind: pd.ArrowDtype(kind) if is_list(kind) else None,
+    )
+
+
+def _vector_loader(column: pd.Series) -> Callable[[], Vectors | None] | None:
+    """None unless the column holds lists."""
+    if isinstance(column.dtype, pd.ArrowDtype) and is_list(column.dtype.pyarrow_dtype):
+        return lambda: from_lists(pa.table({"cells": column.array})["cells"])
+    if column.dtype != object or not any(isinstance(cell, list | np.ndarray) for cell in column.to_numpy()):
+        return None
+    return lambda: from_objects(column.to_numpy(), column.isna().to_numpy())
+
+
+def _may_spell_numbers(dtype: Any) -> bool:
+    is_decimal = isinstance(dtype, pd.ArrowDtype) and pa.types.is_decimal(dtype.pyarrow_dtype)
+    return is_decimal or pd.api.types.is_string_dtype(dtype)
+
+
+def _as_text(column: pd.Series, nested: bool) -> pd.Series:
+    """Lists become JSON, as NumPy would print only the ends of a long one. Bytes become hexadecimal."""
+    if not nested:
+        with suppress(UnicodeDecodeError, pa.ArrowException):
+            return as_text(column)
+
+    def spelled(cell: Any) -> str:
+        if isinstance(cell, bytes):
+            return cell.hex()
+        return cell if isinstance(cell, str) else _JSON.encode(cell).decode()
+
+    return as_text(pd.Series(column.tolist(), dtype=object).map(spelled, na_action="ignore"))

@@ -7,14 +7,13 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from aebound._util.wording import first_line
 from aebound.data import limits
 from aebound.data.options import ReadOptions
-from aebound.data.read.frames import frame_table
+from aebound.data.read.frames import frame_table, joined, part_table
 from aebound.data.read.table import Parts, Table
 from aebound.errors import InputError
 
@@ -27,26 +26,23 @@ def read(path: Path, options: ReadOptions) -> Table:
     with _opened(path) as file:
         cells, unpacked = _measure(file, path)
         limits.check_bytes(max(8 * cells, unpacked))
-        frame = file.read().to_pandas(integer_object_nulls=True)  # As floats, long numbers would be rounded.
-    return frame_table(frame, options)
+        columns = file.read()
+    return frame_table(columns, options)
 
 
 def open_parts(path: Path, options: ReadOptions) -> Parts:
     with _opened(path) as file:
         cells, unpacked = _measure(file, path)
-        return Parts(path, file.metadata.num_rows, max(4 * cells, unpacked), partial(_tables, path, options))
+        tables = partial(_tables, path, options, set())
+        return Parts(path, file.metadata.num_rows, max(4 * cells, unpacked), tables)
 
 
-def _tables(path: Path, options: ReadOptions, rows: range, most: int) -> Iterator[Table]:
+def _tables(path: Path, options: ReadOptions, unspread: set[str], rows: range, most: int) -> Iterator[Table]:
     """Row groups outside `rows` are not read."""
     # Without these settings Arrow loads a whole row group, which may be the whole file.
     with _opened(path, pre_buffer=False, buffer_size=2**16) as file:
-        for batch in _joined(_batches(file, rows, most), most):
-            # Whole numbers and the index must look the same in every part, with or without gaps.
-            frame = batch.to_pandas(integer_object_nulls=True)
-            if frame.index.names == [None] and not isinstance(frame.index, pd.RangeIndex):
-                frame.index.name = "index"
-            yield frame_table(frame, options)
+        for batch in joined(_batches(file, rows, most), most):
+            yield part_table(batch, options, unspread)
     # Arrow would keep some hundreds of megabytes for itself through all the training that follows.
     pa.default_memory_pool().release_unused()
 
@@ -108,17 +104,3 @@ def _by_bands(file: pq.ParquetFile, group: int, most: int, count: int) -> Iterat
                 scratch.seek(start)
                 arrays += pa.ipc.open_stream(scratch).read_next_batch().columns
             yield pa.RecordBatch.from_arrays(arrays, schema=schema)
-
-
-def _joined(batches: Iterator[pa.RecordBatch], most: int) -> Iterator[pa.Table]:
-    """Small row groups are joined, as each part has a cost for every column."""
-    waiting: list[pa.RecordBatch] = []
-    rows = 0
-    for batch in batches:
-        if rows + len(batch) > most:
-            yield pa.Table.from_batches(waiting)
-            waiting, rows = [], 0
-        waiting.append(batch)
-        rows += len(batch)
-    if waiting:
-        yield pa.Table.from_batches(waiting)

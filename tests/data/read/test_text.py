@@ -207,7 +207,7 @@ def test_stray_word_is_named_by_its_true_line(read):
         ("", "no rows"),
         ("a,b,c\n", "no rows of numbers"),
         ("a,b\nx,y\nz,w\n", "No column of numbers"),
-        ('[{"a": 1}]', "JSON"),
+        ('[{"a": 1}', "JSON is truncated"),
     ],
     ids=["long", "cut", "counts", "quote", "two marks", "limit", "ditto", "empty", "header", "text", "json"],
 )

@@ -20,6 +20,7 @@ from aebound.errors import InputError
 
 _CELLS_TO_JUDGE = 60
 _CHARACTERS_PER_PART = 2**21
+_PRINTED_ARRAY = r"(?s)^\s*(\w+\()?\[.*[\])]\s*$"  # NumPy breaks its lines.
 _QUOTED_CELL = re.compile(r'("(?<!\S")(?:[^"]|"")*"(?!\S))')
 
 
@@ -167,6 +168,7 @@ def _unclosed_quote(cells: pa.Table, separator: str) -> int | None:
     number_inside = rf"(?:^|[\n{mark}]) *[-+]?[\d.,]*\d *[\n{mark}]"
     found = np.zeros(cells.num_rows, bool)
     for position, column in enumerate(cells.columns):
+        column = pc.if_else(pc.match_substring_regex(column, _PRINTED_ARRAY), "", column)
         found |= pc.match_substring_regex(column, row_inside).to_numpy()
         # Ditto marks on two lines running take in the rest of one row, and the start of the next.
         for row in np.flatnonzero(pc.match_substring(column, "\n").to_numpy()):

@@ -1,7 +1,5 @@
 """Tables saved as text. Their cells stay text until each column can be judged whole."""
 
-import gzip
-import io
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,17 +9,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from aebound._util.spelling import read_option
 from aebound._util.wording import counted
 from aebound.data import limits
 from aebound.data.columns.orientation import skipped_words_note
 from aebound.data.options import ReadOptions
-from aebound.data.read.binary import open_unpacked
 from aebound.data.read.table import Table
 from aebound.data.read.text.cells import is_empty, split_table
 from aebound.data.read.text.header import first_row_is_header, yes_or_no
 from aebound.data.read.text.layout import Layout, find_layout
+from aebound.data.read.text.lines import read_characters, unpacked_size
+from aebound.data.read.text.literals import with_vectors_quoted, without_vectors, written_vectors
 from aebound.data.read.text.numerals import is_missing, parse_columns, rough_number
+from aebound.data.read.vectors import spread_vectors
 from aebound.data.writing import FORMULA_START
 from aebound.errors import InputError
 
@@ -34,7 +33,9 @@ _ESCAPED = f"^'({FORMULA_START})"
 def read_text(path: Path, options: ReadOptions, known: Sequence[str] | None) -> Table:
     lines = _read_lines(path, options.encoding)
     # In a file that is to be transposed, the header is the first column, and is judged later.
-    layout = find_layout(lines, replace(options, header=True) if options.transpose else options, known)
+    judged = replace(options, header=True) if options.transpose else options
+    layout = find_layout(without_vectors(lines), judged, known)
+    lines = with_vectors_quoted(lines, layout.separator)
     cells, line_numbers = split_table(lines, layout.separator, layout.start, layout.stop, layout.width)
     empty = _empty_lines(lines, layout, line_numbers)
     del lines
@@ -62,39 +63,12 @@ def read_text(path: Path, options: ReadOptions, known: Sequence[str] | None) -> 
                 f"Skipped {counted(len(empty), 'row')} of empty cells, the first on line {empty[0]}."
             )
     parse_columns(table, dict(enumerate(columns)), options, layout.separator)
-    return table
+    return spread_vectors(table, written_vectors(table, dict(enumerate(columns))), options)
 
 
 def _read_lines(path: Path, encoding: str | None) -> list[str]:
-    packed = path.stat().st_size
-    with open_unpacked(path) as file:
-        size = packed
-        if isinstance(file, gzip.GzipFile):
-            size = 0
-            while chunk := file.read(2**24):
-                size += len(chunk)
-                limits.check_unpacking(packed, size)
-            file.seek(0)
-        limits.check_bytes(_BYTES_IN_MEMORY_PER_BYTE * size)
-        try:
-            with io.TextIOWrapper(file, encoding or "utf-8") as decoded:
-                text = decoded.read()
-        except LookupError as error:
-            raise InputError(f"{read_option('encoding', encoding)} is not a known text encoding.") from error
-        except UnicodeError as error:
-            raise _not_text(encoding) from error
-    # NUL decodes without an error, but is no text.
-    if "\0" in text[:4] or text.count("\0", 0, 4096) > len(text[:4096]) / 4:
-        raise _not_text(encoding)
-    return text.removeprefix("\ufeff").removesuffix("\x1a").split("\n")
-
-
-def _not_text(encoding: str | None) -> InputError:
-    return InputError(
-        f"The file is neither {encoding or 'UTF-8'} text nor in a format that aebound knows. If it is "
-        f"text, name its encoding. Files from Windows often need {read_option('encoding', 'cp1252')} "
-        f"or {read_option('encoding', 'utf-16')}."
-    )
+    limits.check_bytes(_BYTES_IN_MEMORY_PER_BYTE * unpacked_size(path))
+    return read_characters(path, encoding).split("\n")
 
 
 def _empty_lines(lines: list[str], layout: Layout, line_numbers: np.ndarray) -> list[int]:

@@ -225,7 +225,7 @@ def _numbers_are_names(names: np.ndarray, rows: np.ndarray, supported: bool) -> 
         if names[0] == 0 and rounder and len(rows) >= _ENOUGH_ROWS:  # As pandas names a lone column.
             return True if supported else None
         return None if supported and unlike else False
-    if _is_patterned(names) and np.mean([_is_patterned(row) for row in rows]) < 0.5:
+    if is_patterned(names) and np.mean([is_patterned(row) for row in rows]) < 0.5:
         # Years stand far closer together than the amounts below them.
         jumps = np.abs(np.diff(rows))
         close = not (names % 1).any() and np.mean(jumps > 30 * np.abs(np.diff(names))) > 0.5
@@ -241,7 +241,7 @@ def _numbers_are_names(names: np.ndarray, rows: np.ndarray, supported: bool) -> 
     return None if rounder and supported else False
 
 
-def _is_patterned(row: np.ndarray) -> bool:
+def is_patterned(row: np.ndarray) -> bool:
     """Whether numbers rise or fall in a way that is unlikely for so many."""
     steps = np.diff(row)
     if len(steps) == 1:

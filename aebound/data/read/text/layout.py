@@ -1,12 +1,13 @@
 """Find the table in a text file: what separates its cells, where it starts and where it ends."""
 
 import csv
+import itertools
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from aebound._util.spelling import read_option
-from aebound._util.wording import counted, first_line, quoted
+from aebound._util.wording import counted, first_line, is_positional, quoted
 from aebound.data.limits import check_columns
 from aebound.data.options import ReadOptions
 from aebound.data.read.text.cells import Row, is_filler, parse_rows, usual_width
@@ -19,8 +20,10 @@ _ROWS_TO_JUDGE = 50
 _SAMPLE_ROWS = 100
 _MIN_SAMPLE_ROWS = 12
 _SAMPLE_CHARACTERS = 100_000
-_MAX_TITLE_LINES = 50_000  # An ARFF file has a line for each column.
-_SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
+_MAX_TITLE_LINES = 50_000
+SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
+_MOST_GAPS = 1000
+_NAMES_IN_COMMENT = re.compile(r"[#%/!]+\s*(?:fields|columns|names|variables)\b\s*[:=]?(.*)", re.IGNORECASE)
 _STATISTIC = re.compile(r"(n|count|sd|std|st[d.]* ?dev\.?|sem?|median|min|max|\d\d%):?", re.IGNORECASE)
 
 
@@ -40,7 +43,24 @@ class Layout:
 
 def find_layout(lines: list[str], options: ReadOptions, known: Sequence[str] | None) -> Layout:
     """`known` is None for a first file. For a second, it holds the names that the first one had."""
-    skipped = options.skip_rows or 0
+    layout = _layout_from(lines, options.skip_rows or 0, options, known)
+    if not (starts := _later_tables(lines, layout)):
+        return layout
+    count = 1 + len(starts)
+    if options.key not in map(str, range(1, count + 1)):
+        raise InputError(
+            f"A second table starts on line {starts[0] + 1}, at {quoted(lines[starts[0]])}. Use "
+            f"{read_option('key', '1')} to read the first, or another number up to {count} for a later one."
+        )
+    number = int(options.key or 1)
+    first, stop = [options.skip_rows or 0, *starts, len(lines)][number - 1 : number + 1]
+    layout = _layout_from(
+        lines[:stop], first, replace(options, skip_rows=None) if number > 1 else options, known
+    )
+    return replace(layout, has_footer=True, notes=[f"Read table {number} of {count}.", *layout.notes])
+
+
+def _layout_from(lines: list[str], skipped: int, options: ReadOptions, known: Sequence[str] | None) -> Layout:
     sample_end = _sample_end(lines, skipped)
     separator = options.separator_mark or _find_separator(lines, skipped, sample_end)
     try:
@@ -55,6 +75,9 @@ def find_layout(lines: list[str], options: ReadOptions, known: Sequence[str] | N
     width = usual_width(rows)
     top = _find_top(rows, width) if options.skip_rows is None else 0
     names, start, notes = find_header(lines, rows[top:], width, options, known)
+    # A model that knows its features only by position finds them in the same places.
+    if names is None and options.has_header is None and not (known and all(map(is_positional, known))):
+        names = _names_in_comment(lines[skipped:start], separator, width)
     if top:
         title = counted(rows[top].line, "line")
         notes.insert(0, f"Skipped {title} above the table. {read_option('skip_rows')} changes that.")
@@ -62,6 +85,44 @@ def find_layout(lines: list[str], options: ReadOptions, known: Sequence[str] | N
     if footer := next((line for line in lines[stop:] if not is_filler(line, separator)), None):
         notes.append(f"Skipped the text below the table, from {quoted(footer)} on.")
     return Layout(separator, names, start, stop, width, bool(top), bool(footer), notes)
+
+
+def _names_in_comment(title: list[str], separator: str, width: int) -> list[str] | None:
+    """As in ``#! FIELDS time x y`` and ``# Columns: time, x, y``."""
+    for found in filter(None, map(_NAMES_IN_COMMENT.match, reversed(title))):
+        for mark in (separator, ",", " "):
+            if len(names := [name for name in map(str.strip, found[1].split(mark)) if name]) == width:
+                return names
+    return None
+
+
+def _later_tables(lines: list[str], layout: Layout) -> list[int]:
+    """The lines on which further tables start: after a gap come any titles, a header, and numbers."""
+    blanks, longest = f" \t{layout.separator}", layout.width
+    body = enumerate(lines[layout.start : layout.stop], layout.start)
+    gaps = [i for i, line in body if len(line) <= longest and not line.strip(blanks)]
+    starts: list[int] = []
+    covered = layout.start
+    for gap in gaps if len(gaps) <= _MOST_GAPS else ():
+        if gap <= covered or gap + 1 in gaps:
+            continue
+        try:
+            rows = parse_rows(lines, layout.separator, gap, min(gap + _MIN_SAMPLE_ROWS, layout.stop))
+        except csv.Error:
+            continue
+        for header, data in itertools.pairwise(rows):
+            is_header = (
+                len(header.filled) > 1 and len(header.cells) == len(data.cells) and is_caption(header, data)
+            )
+            if header.cells == layout.names or (
+                is_header and not is_filler(lines[header.line], layout.separator)
+            ):
+                starts.append(rows[0].line)
+                covered = data.line
+                break
+            if len(header.numbers) > 1 or header.only_numbers or len(header.filled) == layout.width:
+                break
+    return starts
 
 
 def _sample_end(lines: list[str], start: int) -> int:
@@ -198,7 +259,7 @@ def _find_end(lines: list[str], separator: str, start: int, width: int) -> int:
         word = row.filled[0]
         if width == 1 or rough_number(word) is not None:
             return False
-        if _SUMMARY.fullmatch(word):
+        if SUMMARY.fullmatch(word):
             # Where it recurs, "Total" is a category like any other.
             return not any(word in above for above in lines[max(start, row.line - 1000) : row.line])
         # A word beside empty cells could be a sample that was not measured, and "2024-01-3" a row cut short.
@@ -213,7 +274,7 @@ def _find_end(lines: list[str], separator: str, start: int, width: int) -> int:
         word = rows[0].cells[0] if rows else ""
         if not rows or is_footer(rows[0]):
             # A statistic counts only below a summary, as it can be a name too.
-            stop = index if stop == index + 1 or _SUMMARY.fullmatch(word) else stop
+            stop = index if stop == index + 1 or SUMMARY.fullmatch(word) else stop
         elif word == "count" and stop == index + 1 < len(lines) and lines[stop].startswith("mean"):
             return index  # As pandas describes a table.
         elif not _STATISTIC.fullmatch(word):

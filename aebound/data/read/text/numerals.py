@@ -50,6 +50,10 @@ def is_missing(cell: str) -> bool:
     return _ANY_MISSING.fullmatch(cell.strip()) is not None
 
 
+def missing_cells(cells: pa.Array | pa.ChunkedArray) -> np.ndarray:
+    return _matches(cells, _MISSING)
+
+
 def rough_number(cell: str) -> float | None:
     """The value of one cell if it is a number in either notation. Good enough to work out a layout."""
     cell = cell.strip()
@@ -145,7 +149,7 @@ def _needs_point(cells: pa.ChunkedArray) -> bool:
 
 
 def _matches(cells: pa.ChunkedArray, pattern: str) -> np.ndarray:
-    return pc.match_substring_regex(cells, f"^({pattern})$", ignore_case=True).to_numpy()
+    return pc.match_substring_regex(cells, f"^({pattern})$", ignore_case=True).to_numpy(zero_copy_only=False)
 
 
 def _read(cells: pa.ChunkedArray, options: ReadOptions) -> _Reading:

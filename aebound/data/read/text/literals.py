@@ -1,0 +1,139 @@
+"""Vectors written as text in one cell: Python's lists, NumPy's print, and PostgreSQL's arrays and vectors."""
+
+import re
+from collections.abc import Callable, Mapping
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from aebound._util.wording import quoted
+from aebound.data.columns.measurements import SHORTEST_SERIES
+from aebound.data.read.table import Table
+from aebound.data.read.text.numerals import is_missing, missing_cells
+from aebound.data.read.vectors import NO_VECTOR, BadVector, Vectors
+
+_CELLS_TO_JUDGE = 20
+_CHARACTERS_TO_JUDGE = 100_000
+_CHARACTERS_AT_ONCE = 2**22
+
+_NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
+_ENTRY = rf"(?:np\.\w+\()?(?:{_NUMBER}|-?nan|NaN|-?inf|None|null|NULL)\)?"
+# Without brackets, only a long run of numbers is surely a vector, and not a date, a place or a telephone.
+_SPACED = rf"{_NUMBER}(?: ++{_NUMBER}){{{SHORTEST_SERIES - 1},}}+"
+_RUN = rf"{_SPACED}|{_NUMBER}(?:[,;] ?{_NUMBER}){{{SHORTEST_SERIES - 1},}}+"
+_CALL = r"(?:(?:np\.)?array|tensor)\("
+_CELL = re.compile(
+    rf"(?:{_CALL})?\[[\s\[]*{_ENTRY}(?:[\s,][^:]*)?\](?:\)|,\s+\w+=.*\))?|\{{+\s*{_ENTRY}(?:,[^:]*)?\}}"
+    rf"|\(?(?:{_RUN})\)?|\[\s*(?:{_ENTRY}[\s,]+){{3}}.*",  # The last is one that was cut short.
+    re.DOTALL,
+)
+_ORNAMENT = rf"{_CALL}|np\.\w+\(|,\s+[a-z_]+=(?s:.*)"
+_BLANKED = np.frombuffer(bytes.maketrans(b"[]{}(),;", b" " * 8), np.uint8)
+
+_FLAT = rf"[\[{{][ \n]*+{_ENTRY}[ ,\n][\w \n.,+()-]*+[\]}}]"
+_IN_TEXT = re.compile(
+    rf"(?<![^\s,;|\"])(?:{_CALL})?(?:{_FLAT}|\[(?:[ ,\n]*+{_FLAT})++\])(?:\)|,\s+\w+=[\w.]+\))?(?![^\s,;|\"])"
+    rf'|(?<=")\(?(?:{_RUN})\)?(?=")|(?<=[,;]){_SPACED}(?![^,;\n])'
+)
+_HINT = re.compile(rf'[\[{{]|"\(?{_NUMBER}(?:[ ,;]++{_NUMBER}){{3}}|[,;]{_NUMBER}(?: ++{_NUMBER}){{3}}')
+
+
+def without_vectors(lines: list[str]) -> list[str]:
+    """The lines with one number in the place of each vector, whose commas and spaces would hide the table."""
+    sample = _sample(lines)
+    starts = [found.start() for found in _IN_TEXT.finditer(sample)] if _HINT.search(sample) else []
+    # If only the first line has any, they are names, such as those of a histogram's bins.
+    if not starts or "\n" not in sample[: starts[-1]].lstrip():
+        return lines
+    return _IN_TEXT.sub(_stand_in, "\n".join(lines)).split("\n")
+
+
+def with_vectors_quoted(lines: list[str], separator: str) -> list[str]:
+    """The lines with quotes round the vectors that need them to stay in one cell."""
+    sample = _sample(lines)
+    bare = (found[0] for found in _IN_TEXT.finditer(sample) if not _is_quoted(found))
+    if not any(separator in vector or "\n" in vector for vector in bare):
+        return lines
+    # The first branch steps over quoted cells.
+    cells = re.compile(f'("[^"]*")|{_IN_TEXT.pattern}')
+    return cells.sub(lambda found: found[1] or f'"{found[0]}"', "\n".join(lines)).split("\n")
+
+
+def written_vectors(
+    table: Table, columns: Mapping[int, pa.ChunkedArray]
+) -> dict[int, Callable[[], Vectors | None]]:
+    """Those of the text columns that seem to hold vectors, as `spread_vectors` takes them."""
+    texts = sorted(table.text_columns & columns.keys())
+    return {j: partial(_parse, columns[j]) for j in texts if _holds_vectors(columns[j])}
+
+
+def _stand_in(vector: re.Match[str]) -> str:
+    """A cell that takes as many lines."""
+    breaks = "\n" * vector[0].count("\n")
+    return f'"0.5{breaks}"' if breaks and not _is_quoted(vector) else f"0.5{breaks}"
+
+
+def _is_quoted(vector: re.Match[str]) -> bool:
+    return vector.string.endswith('"', 0, vector.start())
+
+
+def _sample(lines: list[str]) -> str:
+    characters = 0
+    for count, line in enumerate(lines):
+        if (characters := characters + len(line) + 1) > _CHARACTERS_TO_JUDGE and count > 2:
+            return "\n".join(lines[:count])
+    return "\n".join(lines)
+
+
+def _holds_vectors(column: pa.ChunkedArray) -> bool:
+    if not (cells := [cell for cell in column[:_CELLS_TO_JUDGE].to_pylist() if not is_missing(cell)]):
+        cells = column.filter(~missing_cells(column))[:_CELLS_TO_JUDGE].to_pylist()
+    cells = [cell.strip() for cell in cells if cell.strip() not in ("[]", "{}")]
+    return 2 * sum(_CELL.fullmatch(cell) is not None for cell in cells) > len(cells)
+
+
+def _parse(column: pa.ChunkedArray) -> Vectors | None:
+    step = max(1, _CHARACTERS_AT_ONCE * len(column) // column.nbytes)
+    parts = [_parse_part(column[start : start + step], start) for start in range(0, len(column), step)]
+    vectors = Vectors(np.concatenate([p.values for p in parts]), np.concatenate([p.lengths for p in parts]))
+    # Such are footnotes, tags and the numbers of other rows.
+    is_list = vectors.is_ragged or vectors.usual_length < 2
+    return None if is_list and (vectors.values == np.floor(vectors.values)).all() else vectors
+
+
+def _parse_part(column: pa.ChunkedArray, first_row: int) -> Vectors:
+    cells = pc.ascii_trim_whitespace(column.combine_chunks()).cast(pa.large_string())
+    missing = missing_cells(cells)
+    opened, closed = (
+        pc.is_in(pc.binary_slice(cells.view(pa.large_binary()), *end), pa.array(marks)).to_numpy(False)
+        for end, marks in [((0, 1), [b"[", b"{", b"("]), ((-1, 2**31), [b"]", b"}", b")"])]
+    )
+    if (cut := opened & ~closed).any():
+        raise BadVector(first_row + int(cut.argmax()), "is cut short")
+    cells = cells.filter(~missing)
+    if pc.any(pc.match_substring(cells, "(")).as_py():
+        cells = pc.replace_substring_regex(cells, _ORNAMENT, "")
+    # One look-up for each byte is several times as quick as a regular expression.
+    _, offsets, characters = cells.buffers()
+    blanked = pa.py_buffer(_BLANKED[np.frombuffer(characters, np.uint8)])
+    cells = pa.LargeStringArray.from_buffers(len(cells), offsets, blanked, offset=cells.offset)
+    cells = pc.ascii_trim_whitespace(cells)
+    lists = pc.ascii_split_whitespace(pc.if_else(pc.equal(cells, ""), None, cells))
+    lengths = np.full(len(column), NO_VECTOR)
+    lengths[~missing] = pc.list_value_length(lists).fill_null(0)
+    entries = pc.list_flatten(lists)
+    try:
+        return Vectors(entries.cast(pa.float64()).to_numpy(), lengths)
+    except pa.ArrowInvalid:
+        entries = pc.if_else(missing_cells(entries), "nan", entries)
+    if (bad := pc.index(pc.match_substring_regex(entries, f"^({_NUMBER}|nan)$"), False).as_py()) < 0:
+        return Vectors(entries.cast(pa.float64()).to_numpy(), lengths)
+    row, entry = int(np.searchsorted(np.cumsum(lengths.clip(min=0)), bad, "right")), entries[bad].as_py()
+    if "..." in entry or "…" in entry:
+        raise BadVector(
+            first_row + row,
+            "was printed with '...' in the place of values, so they are lost (see x.tolist())",
+        )
+    raise BadVector(first_row + row, f"holds {quoted(entry)}, which is not a number")
