@@ -12,6 +12,7 @@ from aebound.errors import InputError
 
 # Where features are matched by their number, these are never among them.
 _NEVER_COUNTED = re.compile(r"labels?|class|target|date|datetime|timestamp|unnamed: 0(\.\d+)*", re.IGNORECASE)
+_ENTRY = re.compile(r"(.*)\[(\d+)\]", re.ASCII)
 _POSITIONS = re.compile(r"(\d+)(?:\s*-\s*(\d+))?", re.ASCII)
 
 
@@ -58,13 +59,14 @@ def match_features(
         absent = [name for name in columns if name not in positions]
         if not absent:
             return [positions[name] for name in columns]
-        if _has_names(table) and not all(map(is_positional, columns)):
+        if table.names is not None and not all(map(is_positional, columns)):
             raise InputError(
                 f"The data lacks {counted(len(absent), 'column')} that the model uses: {listing(absent)}. "
                 f"It has {listing(table.labels)}."
             )
     # Values are looked at last: in a short file, a feature can count the rows by chance.
     features = [j for j in range(table.width) if not _is_never_counted(table, j)]
+    features = without_descriptions(table, features)
     if table.categories and table.width == feature_count:
         features = list(range(table.width))
     if len(features) != feature_count:
@@ -83,6 +85,18 @@ def match_features(
             "them by. Sort them, or give them without names."
         )
     return features
+
+
+def check_vectors(columns: Sequence[str], ignored: Sequence[str], ignored_now: Sequence[str]) -> None:
+    """Raise `InputError` if a later file's vector is longer. Its first entries have the model's names."""
+    used, known = set(columns), set(ignored)
+    for label in ignored_now:
+        entry = _ENTRY.fullmatch(label)
+        if entry and label not in known and f"{entry[1]}[{int(entry[2]) - 1}]" in used:
+            raise InputError(
+                f"The vectors in {column_phrase(entry[1])} are longer than the model's, which have "
+                f"{counted(int(entry[2]), 'value')}. Give it vectors of the kind that it was trained on."
+            )
 
 
 def find_group(table: Table, options: ReadOptions) -> int | None:
@@ -129,11 +143,6 @@ def _parts_of(name: str, labels: Sequence[str]) -> list[int]:
     if name in labels:
         return [labels.index(name)]
     return [j for j, label in enumerate(labels) if label.startswith((f"{name}[", f"{name}.", f"{name}/"))]
-
-
-def _has_names(table: Table) -> bool:
-    """A file of word vectors names only its first column."""
-    return table.names is not None and any(table.names[1:] or table.names)
 
 
 def _find_one(word: str, positions: dict[str, int], field: str) -> Sequence[int]:

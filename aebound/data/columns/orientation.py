@@ -132,7 +132,7 @@ def _rows_are_observations(table: Table, features: list[int], row_names: list[st
 
 def _rows_are_features(table: Table, cells: np.ndarray, corner: str, row_names: list[str] | None) -> bool:
     """One strong factor also gives each row a level, so it takes a sign that no factor would leave."""
-    header = table.names[1:] if table.names and any(table.names[1:]) else []
+    header = table.names[1:] if table.names else []
     # Samples are numbered, where features have words or wavelengths for names.
     numbered = not header or _are_numbered(header)
     if row_names is not None and _are_wavelengths(row_names):

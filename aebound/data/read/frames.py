@@ -142,12 +142,13 @@ def _may_spell_numbers(dtype: Any) -> bool:
 def _as_text(column: pd.Series, nested: bool) -> pd.Series:
     """Lists become JSON, as NumPy would print only the ends of a long one. Bytes become hexadecimal."""
     if not nested:
-        with suppress(UnicodeDecodeError, pa.ArrowException):
+        with suppress(UnicodeError, pa.ArrowException):
             return as_text(column)
 
     def spelled(cell: Any) -> str:
         if isinstance(cell, bytes):
-            return cell.hex()
-        return cell if isinstance(cell, str) else _JSON.encode(cell).decode()
+            return f"0x{cell.hex()}"
+        # JSON may hold half of a character.
+        return (cell.encode(errors="replace") if isinstance(cell, str) else _JSON.encode(cell)).decode()
 
     return as_text(pd.Series(column.tolist(), dtype=object).map(spelled, na_action="ignore"))

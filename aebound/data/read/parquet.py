@@ -27,6 +27,7 @@ def read(path: Path, options: ReadOptions) -> Table:
         cells, unpacked = _measure(file, path)
         limits.check_bytes(max(8 * cells, unpacked))
         columns = file.read()
+        columns.validate(full=True)  # A damaged page can point outside its dictionary.
     return frame_table(columns, options)
 
 
@@ -42,6 +43,7 @@ def _tables(path: Path, options: ReadOptions, unspread: set[str], rows: range, m
     # Without these settings Arrow loads a whole row group, which may be the whole file.
     with _opened(path, pre_buffer=False, buffer_size=2**16) as file:
         for batch in joined(_batches(file, rows, most), most):
+            batch.validate(full=True)
             yield part_table(batch, options, unspread)
     # Arrow would keep some hundreds of megabytes for itself through all the training that follows.
     pa.default_memory_pool().release_unused()

@@ -90,8 +90,6 @@ def rows_table(
         return frame_table(pd.DataFrame({0: _column(rows)}, columns=pd.RangeIndex(1)), options, lines=lines)
     names, worded = None, [all(isinstance(cell, str) for cell in row) for row in rows[:2]]
     if options.has_header or (options.has_header is None and worded == [True, False]):
-        if memory is not None and memory.names is None:
-            memory.names = list(rows[0])
         names, rows, lines = rows[0], rows[1:], None if lines is None else lines[1:]
     return frame_table(_frame(names, list(zip(*rows, strict=True))), options, lines=lines)
 

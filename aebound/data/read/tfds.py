@@ -50,11 +50,11 @@ def _prepared_folder(name: str, version: str | None) -> Path:
     infos = [*(root / name).glob(pattern)] or [*(root / name).glob(f"*/{pattern}")]
     folders = [info.parent for info in infos if re.fullmatch(r"\d+\.\d+\.\d+", info.parent.name)]
     if not folders:
-        # The tfds command needs TensorFlow, and so does writing its default format.
+        # TFDS's own builders need TensorFlow, which does not yet start with a later NumPy.
         raise InputError(
             f"It is not prepared in {root}, and aebound never downloads. Set TFDS_DATA_DIR, or run: "
-            f"python -c \"import tensorflow_datasets as tfds; tfds.builder('{name}', file_format='parquet')"
-            '.download_and_prepare()". Many data sets need TensorFlow for that step.'
+            "pip install tensorflow 'numpy<2.6' && python -c \"import tensorflow_datasets as tfds; "
+            f"tfds.builder('{name}').download_and_prepare()\""
         )
     if len(configs := sorted({folder.parent.name for folder in folders})) > 1:
         raise InputError(f"It has configurations {listing(configs)}. Name one: tfds:{name}/{configs[0]}.")
@@ -123,12 +123,15 @@ def _table(tfds: Any, info: Any, files: list[Any], options: ReadOptions) -> Tabl
 
 
 def _leaves(tree: Any, prefix: str = "") -> dict[str, Any]:
-    """Features nest. These are the innermost, under paths such as ``features/pH``."""
+    """Features nest. These are the innermost, under paths such as ``features/pH``.
+
+    They are sorted, as TFDS gives them in another order on each run.
+    """
     if not hasattr(tree, "keys"):
         return {prefix.removesuffix("/"): tree}
     return {
         path: leaf
-        for name in list(tree.keys())
+        for name in sorted(tree.keys())
         for path, leaf in _leaves(tree[name], f"{prefix}{name}/").items()
     }
 
@@ -136,7 +139,10 @@ def _leaves(tree: Any, prefix: str = "") -> dict[str, Any]:
 def _skipping(tfds: Any, feature: Any, decoded: set[str], path: str = "") -> Any:
     """Decoders that pass over all else, as sound and video need packages of their own."""
     if not hasattr(feature, "keys"):
-        return None if path in decoded else tfds.decode.SkipDecoding()
+        skip = tfds.decode.SkipDecoding()
+        # It lacks these, which are called within a sequence.
+        skip.decode_batch_example_np = skip.decode_ragged_example_np = skip.decode_example_np
+        return None if path in decoded else skip
     names = feature.keys()
     return {name: _skipping(tfds, feature[name], decoded, f"{path}/{name}".lstrip("/")) for name in names}
 

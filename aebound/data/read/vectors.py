@@ -16,6 +16,7 @@ from aebound.data.options import ReadOptions
 from aebound.data.read.table import Table
 
 NO_VECTOR = -1
+_ENTRIES_TO_JUDGE = 1000
 _USUAL_SHARE = 0.9  # If this many lists have one length, the others are damaged.
 
 
@@ -104,6 +105,12 @@ def from_lists(column: pa.ChunkedArray) -> Vectors | None:
             row = int(np.searchsorted(ends, odd.argmax(), "right"))
             raise BadVector(row, "holds lists that differ in length")
         return Vectors(inner.values, np.where(lengths < 0, lengths, lengths * inner.usual_length))
+    if pa.types.is_string(entries.type) or pa.types.is_large_string(entries.type):
+        spelled = _fractions(entries[:_ENTRIES_TO_JUDGE].to_pylist())
+        try:
+            entries = entries if spelled is None else entries.cast(pa.float64())
+        except pa.ArrowInvalid:
+            return None
     kinds = pa.types.is_floating, pa.types.is_integer, pa.types.is_boolean, pa.types.is_decimal
     if not len(entries) or not any(is_kind(entries.type) for is_kind in kinds):
         return None
@@ -115,6 +122,7 @@ def from_lists(column: pa.ChunkedArray) -> Vectors | None:
 def from_objects(cells: np.ndarray, missing: np.ndarray) -> Vectors | None:
     """A column of Python lists or of arrays."""
     arrays = {int(row): as_numbers(cells[row]) for row in np.flatnonzero(~missing)}
+    arrays |= {row: _fractions(cells[row]) for row, array in arrays.items() if array is None}
     filled = [array for array in arrays.values() if array is not None and array.size]
     strays = [row for row, array in arrays.items() if array is None]
     if len(filled) <= len(strays):
@@ -137,6 +145,15 @@ def as_numbers(cell: Any) -> np.ndarray | None:
     if array.dtype.kind == "O" and all(x is None or isinstance(x, int | float) for x in array.flat):
         return array.astype(np.float64)
     return array if array.dtype.kind in "biuf" else None
+
+
+def _fractions(cell: Any) -> np.ndarray | None:
+    """A list of numbers in quotes. Whole ones are more likely names."""
+    try:
+        array = np.array(cell, np.float64)
+    except TypeError, ValueError, OverflowError:
+        return None
+    return array if array.ndim and (array > np.floor(array)).any() else None
 
 
 def is_list(kind: pa.DataType) -> bool:

@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from aebound.data import limits
+from aebound.data import limits, read_data
+from aebound.data.read import table
 from aebound.errors import InputError
 
 X = np.random.default_rng(0).normal(size=(20, 14)).round(4)
@@ -30,6 +31,8 @@ EMBEDDINGS = {
     "wrapped": json.dumps({"object": "list", "data": RECORDS, "usage": {"tokens": 7}}),
     "by field": json.dumps({name: [record[name] for record in RECORDS] for name in RECORDS[0]}),
     "by id": json.dumps({f"doc {i}": record for i, record in enumerate(RECORDS)}),
+    "numbers in quotes": lines(r | {"embedding": list(map(str, r["embedding"]))} for r in RECORDS),
+    "half a character": lines(record | {"title": "\ud83d"} for record in RECORDS),
     "vectors as text": lines(record | {"embedding": str(record["embedding"])} for record in RECORDS),
 }
 
@@ -80,6 +83,22 @@ def test_keys_that_could_name_rows_or_columns_stop_the_run(read):
     assert_array_equal(read(content, transpose=True).values, X.T)
 
 
+def test_lines_above_the_json_can_be_skipped(read):
+    for content in (lines(RECORDS), json.dumps(RECORDS)):
+        assert_array_equal(read("# saved in May\n" + content, skip_rows=1).values, X)
+
+
+def test_whole_numbers_at_the_top_of_a_streamed_file_do_not_round_the_rest(saved, monkeypatch):
+    monkeypatch.setattr(limits, "STREAMED_BYTES", 100)
+    monkeypatch.setattr(table, "_MOST_PART_ROWS", 5)
+    streamed = read_data(saved(lines([[0] * 14] * 5 + X.tolist())), stream=True)
+    assert_array_equal(streamed.values[5:], X)
+
+
+def test_a_title_in_brackets_is_no_json(read):
+    assert_array_equal(read("[2024]\n" + FRAME.to_csv(index=False)).values, FRAME)
+
+
 def test_several_tables_need_a_key(read):
     content = json.dumps({"train": X.tolist(), "test": (2 * X).tolist()})
     with pytest.raises(InputError, match=r"'train', 'test'.*key="):
@@ -107,6 +126,8 @@ BROKEN = {
     "short vector": (lines([*RECORDS, {"embedding": [1.5]}]), "line 21 .* has 1 value, where others have 14"),
     "word for a vector": (lines([*RECORDS, {"embedding": "timeout"}]), "line 21 .* not a vector"),
     "short row": (lines([[1, 2], [3]]), "line 2 is a list of 1"),
+    "under a comment": ("// saved in May\n" + json.dumps(RECORDS), "JSON starts on line 2.*skip_rows=1"),
+    "cut at the top": (lines(RECORDS)[30:], "JSON starts on line 2"),
     "empty": ("[]", "no rows"),
     "deep": (2 * ('{"a":' * 50 + "1" + "}" * 50 + "\n"), "32 levels"),
     "very deep": ("[" * 10**5, "JSON"),

@@ -59,7 +59,7 @@ def test_nested_features_and_slices(wines):
         return numbers
 
     dataset, order = read_data("tfds:wine_quality"), rows("train")
-    assert (sorted(dataset.columns), dataset.ignored) == (wines[1], ("quality",))
+    assert (list(dataset.columns), dataset.ignored) == (wines[1], ("quality",))
     assert (rows("train[:75%]"), rows("train[75%:]")) == (order[:9], order[9:])
     assert rows("train[1:2]+train[5:7]") == [order[1], *order[5:7]]
     assert read_data("tfds:wine_quality", ReadOptions(key="features/pH")).values.shape == (12, 1)
@@ -87,14 +87,16 @@ def test_sixteen_bit_images_beside_features_that_cannot_be_decoded(tfds, tmp_pat
             views = {
                 n: tfds.features.Image(shape=(3, 4, c), dtype=np.uint16) for n, c in [("a", 1), ("b", 3)]
             }
-            features = tfds.features.FeaturesDict({"views": views, "photo": tfds.features.Image()})
+            features = tfds.features.FeaturesDict(
+                {"views": views, "photos": tfds.features.Sequence(tfds.features.Image())}
+            )
             return tfds.core.DatasetInfo(builder=self, features=features)
 
         def _split_generators(self, dl_manager):
             return {"train": self._generate_examples()}
 
         def _generate_examples(self):
-            yield 0, {"views": {"a": png(RGB[..., :1]), "b": png(RGB)}, "photo": b"no picture"}
+            yield 0, {"views": {"a": png(RGB[..., :1]), "b": png(RGB)}, "photos": [b"no picture"]}
 
     prepare(tfds, Depth(data_dir=tmp_path, file_format="parquet"))
     assert_array_equal(read_data("tfds:depth", ReadOptions(key="views/a")).values[0], RGB[..., 0].ravel())

@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 from numpy.testing import assert_array_equal
 
-from aebound.data import ReadOptions, read_data
+from aebound.data import ReadOptions, Schema, read_data
 from aebound.errors import InputError
 
 X = np.random.default_rng(0).normal(size=(9, 40)).round(3)
@@ -20,6 +20,7 @@ SPELLINGS = {
     "numpy repr": lambda row: repr(row.astype(np.float32)),
     "numpy scalars": lambda row: str(list(row)),
     "matrix": lambda row: str(row.reshape(4, 10)),
+    "in quotes": lambda row: str(list(map(str, row))),
     "tuple": lambda row: str(tuple(row.tolist())),
     "no brackets": lambda row: " ".join(map(str, row)),
 }
@@ -78,7 +79,9 @@ def test_missing_vectors_and_entries(read):
     assert_array_equal(read(BESIDE.assign(v=cells).to_csv(index=False), missing="drop").values, X[2:])
 
 
-@pytest.mark.parametrize("cells", [["[1, 2]", "[3]", "[]"], ["(0, 5]"] * 3, ["[0, 5)"] * 3, ["[12]"] * 3])
+@pytest.mark.parametrize(
+    "cells", [["[1, 2]", "[3]", "[]"], ["(0, 5]"] * 3, ["[0, 5)"] * 3, ["[12]"] * 3, ["[10 kg]"] * 3]
+)
 def test_tags_intervals_and_footnotes_stay_text(read, cells):
     assert read(BESIDE.assign(v=cells * 3).to_csv(index=False)).columns == ("price",)
 
@@ -100,10 +103,18 @@ def test_the_fields_of_a_struct_are_columns(read):
     )
 
 
+def test_a_model_refuses_longer_vectors_than_it_was_trained_on(read, saved):
+    schema = Schema.of(read(parquet(v=list(X[:, :16]))))
+    with pytest.raises(InputError, match="longer than the model's, which have 16"):
+        schema.read(saved(parquet(v=list(X))))
+    schema = Schema.of(read(parquet(v=list(X)), columns="0-15"))
+    assert_array_equal(schema.read(saved(parquet(v=list(X)))).values, X[:, :16])
+
+
 def test_ragged_and_binary_columns_do_not_block_the_file(read):
     odd = {"ragged": [[0.5] * i for i in range(9)], "blob": [bytes([255, i]) for i in range(9)]}
     dataset = read(parquet(a=X[:, 0], **odd), drop="ragged")
-    assert dataset.extras.iloc[2].tolist() == ["[0.5,0.5]", "ff02"]
+    assert dataset.extras.iloc[2].tolist() == ["[0.5,0.5]", "0xff02"]
     assert_array_equal(read(parquet(v=list(X), **odd)).values, X)
     with pytest.raises(InputError, match=r"'ragged' holds vectors that differ in length.*drop='ragged'"):
         read(parquet(a=X[:, 0], **odd))
@@ -116,6 +127,7 @@ def test_ragged_and_binary_columns_do_not_block_the_file(read):
         pa.array(list(X), pa.large_list(pa.float64())),
         pa.array(list(X), pa.list_(pa.float64(), 40)),
         pa.array(X.reshape(9, 4, 10).tolist()),
+        pa.array(X.astype(str).tolist()),
         pa.FixedShapeTensorArray.from_numpy_ndarray(X.reshape(9, 4, 10)),
     ],
     ids=lambda column: str(column.type)[:16],

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from aebound.data import limits, read_matching
+from aebound.data import Schema, limits, read_matching
 from aebound.errors import InputError
 
 WORDS = ['"', ",", "nan", "#", "007", "the", "null", "'s", "=", ". . .", "\u00a0", "%", "@data", "mean"]
@@ -18,6 +18,12 @@ def test_words_stay_words(read, content):
     dataset = read(content)
     assert_array_equal(dataset.values, X)
     assert dataset.extras["word"].tolist() == WORDS
+
+
+def test_positions_count_the_word(read, saved):
+    first = read(GLOVE, drop=1)
+    assert_array_equal(first.values, X[:, 1:])
+    assert_array_equal(Schema.of(first).read(saved(WORD2VEC)).values, X[:, 1:])
 
 
 def test_words_may_all_be_numbers_under_a_count(read):

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import arff
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from aebound._util.wording import is_positional, quoted
 from aebound.data import limits
@@ -24,6 +25,7 @@ _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _BEFORE_COMMENT = re.compile(rf"(?:{_QUOTED}|[^%]|(?<=[\d])%(?=,|$))*+")
 _VALUE = re.compile(rf"{_QUOTED}|\S+")
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\{{.*\}}|[a-z]+).*", re.IGNORECASE)
+_SYNTAX = "'\"{} \t"
 _NUMERIC = ("numeric", "real", "integer")
 
 
@@ -99,23 +101,27 @@ def _values(line: str) -> Any:
 
 def _columns(rows: list[tuple[int, str]], attributes: list[_Attribute]) -> list[pa.ChunkedArray]:
     width, step = len(attributes), max(256, _CELLS_AT_ONCE // len(attributes))
-    defaults = np.array([each.default for each in attributes], object)
     parts = []
     for start in range(0, len(rows), step):
         block = rows[start : start + step]
-        cells = np.empty((len(block), width), object)
-        for row, (number, line) in zip(cells, block, strict=True):
-            values = _row(number, line, width)
-            if isinstance(values, dict):
-                row[:] = defaults
-                row[list(values)] = list(values.values())
-            else:
-                row[:] = values
-        # Converting row by row visits the strings in the order in which they lie in memory.
-        flat = pa.array(cells.ravel(), pa.large_string()).fill_null("")
-        flat = flat.take(np.arange(cells.size).reshape(cells.shape).T.ravel())
-        parts.append([flat.slice(j * len(block), len(block)) for j in range(width)])
+        cells = _cells(block, attributes).take(np.arange(len(block) * width).reshape(-1, width).T.ravel())
+        parts.append([cells.slice(j * len(block), len(block)) for j in range(width)])
     return [pa.chunked_array(chunks) for chunks in zip(*parts, strict=True)]
+
+
+def _cells(rows: list[tuple[int, str]], attributes: list[_Attribute]) -> pa.Array:
+    """Row by row. Arrow splits rows that have nothing but commas, several times as fast as the library."""
+    width = len(attributes)
+    if all(line.count(",") == width - 1 and not any(map(line.__contains__, _SYNTAX)) for _, line in rows):
+        return pc.split_pattern(pa.array([line for _, line in rows], pa.large_string()), ",").flatten()
+    cells = np.tile(np.array([each.default for each in attributes], object), (len(rows), 1))
+    for row, (number, line) in zip(cells, rows, strict=True):
+        values = _row(number, line, width)
+        if isinstance(values, dict):
+            row[list(values)] = list(values.values())
+        else:
+            row[:] = values
+    return pa.array(cells.ravel(), pa.large_string()).fill_null("?")
 
 
 def _row(number: int, line: str, width: int) -> Any:

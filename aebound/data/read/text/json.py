@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -15,10 +16,19 @@ from aebound.data import limits
 from aebound.data.options import ReadOptions
 from aebound.data.read.records import Memory, compact, document_table, rows_table
 from aebound.data.read.table import Parts, Table
-from aebound.data.read.text.lines import Numbered, blocks, numbered_lines, read_characters, unpacked_size
+from aebound.data.read.text.lines import (
+    Numbered,
+    after_lines,
+    blocks,
+    numbered_lines,
+    read_characters,
+    unpacked_size,
+)
+from aebound.data.read.vectors import as_numbers
 from aebound.errors import InputError
 
 _BYTES_IN_MEMORY_PER_BYTE = 4
+_COPIES = 2  # The rows, and the table that is made of them.
 # What Python and the table take for each value, and for each list or object.
 _BYTES_PER_MARK = {",": 48, "[": 200, "{": 300}
 _BLANKS = re.compile(r"\s*")
@@ -26,37 +36,45 @@ _BLANKS = re.compile(r"\s*")
 
 def read(path: Path, start: str, options: ReadOptions, known: Sequence[str] | None) -> Table:
     size = unpacked_size(path)
-    if _has_lines(start):
+    if _first_row(start, options) is not None:
         limits.check_bytes(size)
-        return _lines_table(numbered_lines(path, options.encoding), options, Memory())
+        return _lines_table(numbered_lines(path, options.encoding, options.skip_rows), options, Memory())
     limits.check_bytes(_BYTES_IN_MEMORY_PER_BYTE * size)
-    text = read_characters(path, options.encoding)
+    text = after_lines(read_characters(path, options.encoding), options.skip_rows)
     limits.check_bytes(size + _weight(text))
-    values = _decode(text, 1)
+    values = _decode(text, 1 + (options.skip_rows or 0))
     del text
     return document_table(values[0], options, known) if len(values) == 1 else rows_table(values, options)
 
 
 def open_parts(path: Path, start: str, options: ReadOptions) -> Parts | None:
-    if not _has_lines(start):
+    first = _first_row(start, options)
+    if not isinstance(first, dict) and as_numbers(first) is None:
         return None
     memory = Memory()
 
     def tables(rows: range, most: int) -> Iterator[Table]:
-        lines = islice(numbered_lines(path, options.encoding), rows.start, rows.stop)
+        lines = islice(numbered_lines(path, options.encoding, options.skip_rows), rows.start, rows.stop)
         for _ in rows[::most]:
-            yield _lines_table(islice(lines, most), options, memory)
+            table = _lines_table(islice(lines, most), options, memory)
+            # The first rows may happen to hold only whole numbers.
+            yield replace(table, numbers=table.numbers.astype(np.float64, copy=False))
 
-    return Parts(path, sum(1 for _ in numbered_lines(path, options.encoding)), path.stat().st_size, tables)
+    return Parts(
+        path,
+        sum(1 for _ in numbered_lines(path, options.encoding, options.skip_rows)),
+        path.stat().st_size,
+        tables,
+    )
 
 
-def _has_lines(start: str) -> bool:
-    """Whether the first line is a whole value, and more follows."""
-    first, _, rest = start.lstrip().partition("\n")
+def _first_row(start: str, options: ReadOptions) -> Any:
+    """None unless the first line is a whole value, and more follows."""
+    first, _, rest = after_lines(start, options.skip_rows).lstrip().partition("\n")
     try:
-        return bool(rest.strip() and _decode(first, 1))
+        return _decode(first, 1)[0] if rest.strip() else None
     except InputError:
-        return False
+        return None
 
 
 def _lines_table(lines: Numbered, options: ReadOptions, memory: Memory) -> Table:
@@ -64,7 +82,7 @@ def _lines_table(lines: Numbered, options: ReadOptions, memory: Memory) -> Table
     rows: list[Any] = []
     places, held = [], 0
     for numbers, texts in blocks(lines):
-        limits.check_bytes(held + sum(map(_weight, texts)))
+        limits.check_bytes(_COPIES * held + sum(map(_weight, texts)))
         for number, text in zip(numbers.tolist(), texts, strict=True):
             values = _decode(text, number)
             if len(values) > 1:

@@ -43,7 +43,11 @@ def read_characters(path: Path, encoding: str | None, most: int = -1) -> str:
     return text.removeprefix("\ufeff").removesuffix("\x1a")
 
 
-def numbered_lines(path: Path, encoding: str | None, skipped: int = 0) -> Numbered:
+def after_lines(text: str, count: int | None) -> str:
+    return "".join(text.split("\n", count)[count:]) if count else text
+
+
+def numbered_lines(path: Path, encoding: str | None, skipped: int | None = 0) -> Numbered:
     """Each line that is not blank, with its number from 1, after the first `skipped`."""
     with _opened(path, encoding) as file:
         lines = enumerate(iter(partial(file.readline, LONGEST_LINE), ""), 1)

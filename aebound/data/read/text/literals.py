@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from aebound._util.wording import quoted
+from aebound.data import limits
 from aebound.data.columns.measurements import SHORTEST_SERIES
 from aebound.data.read.table import Table
 from aebound.data.read.text.numerals import is_missing, missing_cells
@@ -19,41 +20,40 @@ _CHARACTERS_TO_JUDGE = 100_000
 _CHARACTERS_AT_ONCE = 2**22
 
 _NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
-_ENTRY = rf"(?:np\.\w+\()?(?:{_NUMBER}|-?nan|NaN|-?inf|None|null|NULL)\)?"
+_ENTRY = rf"(?:(?:np\.\w+\()?(?:{_NUMBER}|-?nan|NaN|-?inf|None|null|NULL)\)?|['\"]-?\d+\.\d+(?:e-?\d+)?['\"])"
 # Without brackets, only a long run of numbers is surely a vector, and not a date, a place or a telephone.
 _SPACED = rf"{_NUMBER}(?: ++{_NUMBER}){{{SHORTEST_SERIES - 1},}}+"
 _RUN = rf"{_SPACED}|{_NUMBER}(?:[,;] ?{_NUMBER}){{{SHORTEST_SERIES - 1},}}+"
 _CALL = r"(?:(?:np\.)?array|tensor)\("
 _CELL = re.compile(
-    rf"(?:{_CALL})?\[[\s\[]*{_ENTRY}(?:[\s,][^:]*)?\](?:\)|,\s+\w+=.*\))?|\{{+\s*{_ENTRY}(?:,[^:]*)?\}}"
+    rf"(?:{_CALL})?\[[\s\[]*{_ENTRY}(?:[\s,\[\]]+{_ENTRY}[^:]*|[\s\]]*)\](?:\)|,\s+\w+=.*\))?|\{{+\s*{_ENTRY}(?:,[^:]*)?\}}"
     rf"|\(?(?:{_RUN})\)?|\[\s*(?:{_ENTRY}[\s,]+){{3}}.*",  # The last is one that was cut short.
     re.DOTALL,
 )
 _ORNAMENT = rf"{_CALL}|np\.\w+\(|,\s+[a-z_]+=(?s:.*)"
-_BLANKED = np.frombuffer(bytes.maketrans(b"[]{}(),;", b" " * 8), np.uint8)
+_BLANKED = np.frombuffer(bytes.maketrans(b"[]{}(),;'\"", b" " * 10), np.uint8)
 
-_FLAT = rf"[\[{{][ \n]*+{_ENTRY}[ ,\n][\w \n.,+()-]*+[\]}}]"
+_FLAT = rf"[\[{{][ \n]*+{_ENTRY}[ ,\n][\w \n.,+()'-]*+[\]}}]"
 _IN_TEXT = re.compile(
     rf"(?<![^\s,;|\"])(?:{_CALL})?(?:{_FLAT}|\[(?:[ ,\n]*+{_FLAT})++\])(?:\)|,\s+\w+=[\w.]+\))?(?![^\s,;|\"])"
     rf'|(?<=")\(?(?:{_RUN})\)?(?=")|(?<=[,;]){_SPACED}(?![^,;\n])'
 )
-_HINT = re.compile(rf'[\[{{]|"\(?{_NUMBER}(?:[ ,;]++{_NUMBER}){{3}}|[,;]{_NUMBER}(?: ++{_NUMBER}){{3}}')
+_SPACED_RUN = re.compile(rf" {_NUMBER}(?: ++{_NUMBER}){{3}}")
+_QUOTED_RUN = re.compile(rf'"\(?{_NUMBER}(?:[ ,;]++{_NUMBER}){{3}}')
 
 
 def without_vectors(lines: list[str]) -> list[str]:
     """The lines with one number in the place of each vector, whose commas and spaces would hide the table."""
-    sample = _sample(lines)
-    starts = [found.start() for found in _IN_TEXT.finditer(sample)] if _HINT.search(sample) else []
+    found = _first_vectors(lines)
     # If only the first line has any, they are names, such as those of a histogram's bins.
-    if not starts or "\n" not in sample[: starts[-1]].lstrip():
+    if not found or "\n" not in found[-1].string[: found[-1].start()].lstrip():
         return lines
     return _IN_TEXT.sub(_stand_in, "\n".join(lines)).split("\n")
 
 
 def with_vectors_quoted(lines: list[str], separator: str) -> list[str]:
     """The lines with quotes round the vectors that need them to stay in one cell."""
-    sample = _sample(lines)
-    bare = (found[0] for found in _IN_TEXT.finditer(sample) if not _is_quoted(found))
+    bare = (found[0] for found in _first_vectors(lines) if not _is_quoted(found))
     if not any(separator in vector or "\n" in vector for vector in bare):
         return lines
     # The first branch steps over quoted cells.
@@ -79,6 +79,14 @@ def _is_quoted(vector: re.Match[str]) -> bool:
     return vector.string.endswith('"', 0, vector.start())
 
 
+def _first_vectors(lines: list[str]) -> list[re.Match[str]]:
+    sample = _sample(lines)
+    # Most tables are spared the search.
+    may_hold = "[" in sample or "{" in sample or _QUOTED_RUN.search(sample)
+    may_hold = may_hold or (("," in sample or ";" in sample) and _SPACED_RUN.search(sample))
+    return list(_IN_TEXT.finditer(sample)) if may_hold else []
+
+
 def _sample(lines: list[str]) -> str:
     characters = 0
     for count, line in enumerate(lines):
@@ -96,7 +104,10 @@ def _holds_vectors(column: pa.ChunkedArray) -> bool:
 
 def _parse(column: pa.ChunkedArray) -> Vectors | None:
     step = max(1, _CHARACTERS_AT_ONCE * len(column) // column.nbytes)
-    parts = [_parse_part(column[start : start + step], start) for start in range(0, len(column), step)]
+    parts, size = [], 0
+    for start in range(0, len(column), step):
+        parts.append(_parse_part(column[start : start + step], start))
+        limits.check_bytes(2 * (size := size + parts[-1].values.nbytes))
     vectors = Vectors(np.concatenate([p.values for p in parts]), np.concatenate([p.lengths for p in parts]))
     # Such are footnotes, tags and the numbers of other rows.
     is_list = vectors.is_ragged or vectors.usual_length < 2

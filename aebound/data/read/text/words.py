@@ -4,7 +4,7 @@ Nothing is quoted and nothing is a comment, so the rules for tables would misrea
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -14,9 +14,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from aebound._util.spelling import read_option
-from aebound._util.wording import counted, quoted
+from aebound._util.wording import counted, is_positional, quoted
 from aebound.data import limits
-from aebound.data.options import ReadOptions
+from aebound.data.options import ReadOptions, as_words
 from aebound.data.read.table import Parts, Table
 from aebound.data.read.text.header import is_patterned
 from aebound.data.read.text.layout import SUMMARY
@@ -58,12 +58,12 @@ def find_layout(start: str, options: ReadOptions) -> Layout | None:
     return Layout(skipped, width, None) if width > 1 and _are_word_vectors(lines, width) else None
 
 
-def read(path: Path, layout: Layout, options: ReadOptions) -> Table:
-    # Each number has a digit and a space, so the count of lines cannot claim more than the file holds.
-    limits.check_bytes(unpacked_size(path))
+def read(path: Path, layout: Layout, options: ReadOptions, known: Sequence[str] | None) -> Table:
+    limits.check_bytes(unpacked_size(path))  # It spares a file that is far too large the counting.
     rows = _count_rows(path, layout, options)
     limits.check_shape((rows, layout.width), 8)
-    return _table(numbered_lines(path, options.encoding, layout.skipped), rows, layout.width, options)
+    lines = numbered_lines(path, options.encoding, layout.skipped)
+    return _table(lines, rows, layout.width, _by_position(options, known))
 
 
 def open_parts(path: Path, layout: Layout, options: ReadOptions) -> Parts:
@@ -73,7 +73,7 @@ def open_parts(path: Path, layout: Layout, options: ReadOptions) -> Parts:
         lines = islice(numbered_lines(path, options.encoding, layout.skipped), rows.start, None)
         for start in rows[::most]:
             count = min(most, rows.stop - start)
-            yield _table(islice(lines, count), count, layout.width, options)
+            yield _table(islice(lines, count), count, layout.width, _by_position(options, None))
 
     return Parts(path, _count_rows(path, layout, options), path.stat().st_size, tables)
 
@@ -108,20 +108,25 @@ def _count_rows(path: Path, layout: Layout, options: ReadOptions) -> int:
     return rows
 
 
-def _table(lines: Numbered, rows: int, width: int, options: ReadOptions) -> Table:
-    """The word is column 0, as it is in any table without a header."""
-    numbers, line_numbers, words = np.zeros((rows, 1 + width)), np.zeros(rows, int), []
+def _table(lines: Numbered, rows: int, width: int, by_position: bool) -> Table:
+    """`by_position` makes the word column 0, as it is in any table without a header."""
+    first = int(by_position)
+    numbers, line_numbers, words = np.zeros((rows, first + width)), np.zeros(rows, int), list[str]()
     for places, texts in blocks(lines):
         block = slice(len(words), len(words) + len(texts))
         line_numbers[block] = places
         own, cells = _split(places, texts, width)
         words += own
-        numbers[block, 1:] = _numbers(cells, places, options).reshape(-1, width)
+        numbers[block, first:] = _numbers(cells, places).reshape(-1, width)
+    if not by_position:
+        return Table(numbers, beside={"word": words}, lines=line_numbers)
+    return Table(numbers, None, lambda j: numbers[:, j] if j else words, text_columns={0}, lines=line_numbers)
 
-    def column(position: int) -> pa.Array:
-        return pa.array(numbers[:, position] if position else words, from_pandas=True)
 
-    return Table(numbers, ["word", *[""] * width], column, text_columns={0}, lines=line_numbers)
+def _by_position(options: ReadOptions, known: Sequence[str] | None) -> bool:
+    """Whether the user or a model picks columns by their places in the file."""
+    given = [word for each in (options.drop, options.columns, options.group) for word in as_words(each)]
+    return any(word[:1].isdigit() for word in given) or bool(known and all(map(is_positional, known)))
 
 
 def _split(places: np.ndarray, texts: list[str], width: int) -> tuple[list[str], pa.Array]:
@@ -141,7 +146,7 @@ def _split(places: np.ndarray, texts: list[str], width: int) -> tuple[list[str],
     return words, pieces.values.take((np.cumsum(lengths)[:, None] + np.arange(-width, 0)).ravel())
 
 
-def _numbers(cells: pa.Array, places: np.ndarray, options: ReadOptions) -> np.ndarray:
+def _numbers(cells: pa.Array, places: np.ndarray) -> np.ndarray:
     try:
         return cells.cast(pa.float64()).to_numpy()
     except pa.ArrowInvalid:
