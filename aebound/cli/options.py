@@ -21,8 +21,8 @@ ROWS, COLUMNS, TEXT = (
 # In place of "<bool>", which would suggest that a flag takes a value.
 FLAG = " "
 DATA_HELP = (
-    "A file (such as CSV, Parquet or .npy), a folder of images, tfds:NAME, or a built-in name such as "
-    "digits, uniform or swiss-roll."
+    "A file (such as CSV, Parquet or .npy), - for standard input, a folder of images, tfds:NAME, or a "
+    "built-in name such as digits, uniform or swiss-roll."
 )
 
 
@@ -213,7 +213,7 @@ _READING = {
         None,
     ),
     "key": (
-        Annotated[str | None, option(COLUMNS, "NAME", "The array of an .npz file, or a TFDS feature.")],
+        Annotated[str | None, option(COLUMNS, "NAME", "Which array, field, table or TFDS feature to read.")],
         None,
     ),
     "missing": (

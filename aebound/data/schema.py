@@ -10,8 +10,10 @@ import numpy as np
 
 from aebound._util.spelling import read_option
 from aebound._util.wording import counted, is_positional, listing
+from aebound.data.columns.features import check_vectors
 from aebound.data.dataset import Dataset
 from aebound.data.options import ReadOptions
+from aebound.data.read.pipes import rereadable
 from aebound.data.read.reader import read_matching
 from aebound.data.stream.scan import read_matching_parts
 from aebound.errors import InputError
@@ -51,6 +53,7 @@ class Schema:
 
     def read(self, source: Any, options: ReadOptions = UNSET) -> Dataset:
         """These features of another source. Whatever `options` sets overrides what is remembered."""
+        source = rereadable(source)
         if self._may_be_transposed(source, options):
             return self._read_either_way(source, options)
         # The first file's layout, forced on a clean one, could skip or misread its rows; so it is the last
@@ -72,6 +75,7 @@ class Schema:
 
     def read_held_out(self, source: Any) -> Dataset:
         """Test or validation rows. The first file's options apply, unless these were saved otherwise."""
+        source = rereadable(source)
         if self.reading.transpose:
             return self.read(source, replace(self.reading, transpose=None))
         # Skipping could cost a file that has no title its header and first rows.
@@ -94,7 +98,7 @@ class Schema:
 
     def read_parts(self, source: Any, options: ReadOptions = UNSET) -> Iterator[Dataset]:
         """As `read`. A file that is too large to hold comes in many parts, and any other source in one."""
-        part = None
+        part, source = None, rereadable(source)
         if not self._may_be_transposed(source, options):
             meaning = self._remembered(options, _MEANING)
             for part in read_matching_parts(source, self.columns, len(self.means), meaning, means=self.means):
@@ -168,7 +172,7 @@ class Schema:
         except InputError:
             return
         if not np.array_equal(other.values, data.values):
-            name = source if isinstance(source, str | Path) else "The data"
+            name = getattr(source, "origin", source) if isinstance(source, str | Path) else "The data"
             raise InputError(
                 f"{name} reads differently with {read_option('decimal', self.reading.decimal)}, which the "
                 f"training data needed. Give {read_option('decimal', 'point')} or "
@@ -176,6 +180,7 @@ class Schema:
             )
 
     def _check_shape(self, data: Dataset) -> None:
+        check_vectors(self.columns or (), self.ignored, data.ignored)
         ours, theirs = ([n for n in shape if n > 1] for shape in (self.feature_shape, data.feature_shape))
         if min(len(ours), len(theirs)) > 1 and ours != theirs:
             raise InputError(

@@ -7,6 +7,7 @@ from typing import Any
 from aebound._util.wording import counted
 from aebound.data import Dataset, ReadOptions, read_data, read_matching
 from aebound.data.options import DEFAULT_OPTIONS
+from aebound.data.read.pipes import rereadable
 from aebound.errors import InputError
 
 
@@ -16,6 +17,7 @@ def code_names(width: int) -> list[str]:
 
 def read_codes(source: Any, latent_dim: int, ordered: bool) -> Dataset:
     """The code columns for one model. An `ordered` model also takes the first few units alone."""
+    source = rereadable(source)
     width = code_width(source)
     if width > latent_dim or (width < latent_dim and not ordered):
         raise wrong_width(width, f"up to {latent_dim}" if ordered else f"exactly {latent_dim}")

@@ -10,6 +10,7 @@ import pandas as pd
 from aebound._util.spelling import option
 from aebound._util.wording import counted, listing
 from aebound.data import Dataset, ReadOptions, read_matching, table_writer
+from aebound.data.read.pipes import rereadable
 from aebound.data.schema import UNSET
 from aebound.errors import InputError
 from aebound.estimator.autoencoder import load, share_kept
@@ -57,6 +58,7 @@ def decode_file(folder: Path, source: Any, out: Path, options: ReadOptions = UNS
 
     The number of code columns picks the model, as `width` does in `encode_file`.
     """
+    source = rereadable(source)
     manifest, width = read_manifest(folder), code_width(source, options)
     if (size := manifest.size_for(width)) is None:
         raise wrong_width(width, manifest.widths())

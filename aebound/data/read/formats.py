@@ -37,17 +37,18 @@ class Format(NamedTuple):
 FORMATS = (
     Format("npy", rb"\x93NUMPY", (".npy",)),
     Format("npz", rb"PK\x03\x04|PK\x05\x06", (".npz",)),
+    Format("safetensors", rb"....\0{4}\{", (".safetensors",)),
     Format("idx", rb"\x00\x00[\x08\x09\x0b-\x0e]."),
     Format("parquet", rb"PAR1[^0-9A-Za-z,;\t ]", (".parquet",)),  # Not a text column named PAR1.
+    Format("feather", rb"ARROW1\0\0|\xff{4}...\0", (".feather", ".arrow")),
 )
 
 _UNSUPPORTED = {
     rb"\x80[\x02-\x05]": "a pickle, which is never loaded, as it can run code",
     rb"\x89HDF|MATLAB \d": "an HDF5 or MATLAB file",
     rb"\xd0\xcf\x11\xe0": "a spreadsheet",
-    rb"ARROW1": "a Feather file",
+    rb"FEA1[^0-9A-Za-z,;\t ]": "in the first version of Feather",
     rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd": "compressed, and not with gzip",
-    rb'(\xef\xbb\xbf)?\s*(\{\s*"|\[\s*[\[{])': "JSON",
 }
 _DAMAGE = (ValueError, EOFError, struct.error, tokenize.TokenError, zipfile.BadZipFile, zlib.error)
 _START_BYTES = 64
@@ -60,7 +61,7 @@ def read_path(path: Path, options: ReadOptions, known: Sequence[str] | None) -> 
 
         return read_images(path)
     if path.exists() and not path.is_file():
-        raise InputError("This is a pipe or a device. Save the data to a file first.")
+        raise InputError("This is a device. Save the data to a file first.")
     with open_unpacked(path) as file:
         start = file.read(_START_BYTES)
     if reader := _reader(start):
@@ -72,9 +73,9 @@ def read_path(path: Path, options: ReadOptions, known: Sequence[str] | None) -> 
             raise InputError(f"The file is {what}. Save the data as CSV, Parquet or .npy.")
     if any(path.suffix.lower() in each.suffixes for each in FORMATS):
         raise InputError(f"The file does not begin as {path.suffix} files do. It is damaged or misnamed.")
-    from aebound.data.read.text.delimited import read_text  # noqa: PLC0415
+    from aebound.data.read.text import kinds  # noqa: PLC0415
 
-    return read_text(path, options, known)
+    return kinds.read(path, options, known)
 
 
 def open_parts(path: Path, options: ReadOptions) -> Parts | None:
@@ -82,7 +83,10 @@ def open_parts(path: Path, options: ReadOptions) -> Parts | None:
     if not path.is_file():
         return None
     with path.open("rb") as file:
-        opener = getattr(_reader(file.read(_START_BYTES)), "open_parts", None)
+        reader = _reader(start := file.read(_START_BYTES))
+    if reader is None and not any(re.match(magic, start) for magic in (rb"\x1f\x8b", *_UNSUPPORTED)):
+        reader = importlib.import_module(f"{__package__}.text.kinds")
+    opener = getattr(reader, "open_parts", None)
     return None if opener is None else opener(path, options)
 
 
@@ -113,5 +117,5 @@ def naming(source: Any) -> Iterator[None]:
         yield
     except InputError as error:
         if isinstance(source, str | Path):
-            raise InputError(f"{source}: {error}") from error
+            raise InputError(f"{getattr(source, 'origin', source)}: {error}") from error
         raise

@@ -16,6 +16,7 @@ from aebound.data.dataset import Dataset
 from aebound.data.options import DEFAULT_OPTIONS, ReadOptions
 from aebound.data.read.assembly import assemble, checked_features
 from aebound.data.read.formats import file_faults, naming, read_path
+from aebound.data.read.pipes import rereadable
 from aebound.data.read.table import Table, array_table, as_text_frame
 from aebound.data.read.tfds import read_tfds
 from aebound.data.stream.scan import read_large
@@ -33,6 +34,7 @@ def read_data(source: Any, options: ReadOptions = DEFAULT_OPTIONS, *, stream: bo
         if options not in (DEFAULT_OPTIONS, source.reading):
             raise InputError("A Dataset has been read already. Give the options with its file or its table.")
         return source
+    source = rereadable(source)
     if stream and (sample := read_large(source, options)):
         return sample
     with naming(source):
@@ -85,6 +87,7 @@ def read_matching(
     """
     if isinstance(source, Dataset):
         return match_columns(source, columns, feature_count, means)
+    source = rereadable(source)
     with naming(source):
         table = _table(source, options, columns or ())
         features = match_features(table, columns, feature_count, options)
@@ -141,7 +144,7 @@ def _named_table(name: str | Path, options: ReadOptions) -> Table | None:
         pixels, classes = load_digits(return_X_y=True)
         return replace(array_table(pixels.astype(np.uint8)), facts={"classes": classes})
     if name.startswith("tfds:"):
-        return read_tfds(name.removeprefix("tfds:"), options.key)
+        return read_tfds(name.removeprefix("tfds:"), options)
     if (sample := builtin(name)) is not None:
         return replace(array_table(sample.values), facts={"entropy": sample.entropy, "default_scale": "none"})
     if not name or not path.exists():
