@@ -17,7 +17,7 @@ _SAMPLE = 200
 _ROW_SHARE = 0.8
 _MOST_RATINGS = 20
 _LONG_LIST = 1000
-_ANY_INDEX = re.compile(r"|id|index|unnamed: 0|column 0", re.IGNORECASE)
+_ANY_INDEX = re.compile(r"|id|index|unnamed: 0|column 0|word", re.IGNORECASE)
 _NUMBER = re.compile(r"-?\d+([.,]\d+)?")
 _DATE = re.compile(
     r"\d{1,4}([-/:]\d\d?\b|\.\d\d?\.).*|\d{4}[- ]?[QM]\d+|(\d\d?[- ])?[A-Z][a-z]{2}[- ]\d\d(\d\d)?"
