@@ -1,39 +1,28 @@
-"""Tell when a training error is too good to be true, in any framework's training loop."""
+"""Tell when a network overfits, in any framework's training loop. Nothing here imports JAX."""
 
 import math
 from collections.abc import Iterable
-from dataclasses import replace
-from os import PathLike
 from typing import Any
 
-import numpy as np
-
-from aebound._util.arguments import require_count
-from aebound._util.blocks import total_variance
-from aebound.data import Dataset, read_data
-from aebound.data.split.independence import repeats_are_not_chance
 from aebound.errors import InputError
-from aebound.floors.noise import Noise
-from aebound.floors.policy import Reached
-from aebound.floors.proved import EntropyFloors
-from aebound.floors.results import Floor, Verdict
-from aebound.floors.sample_floors import SampleFloors
-from aebound.models.chain_bound import lipschitz_bound
-from aebound.models.dense_chain import Activation, as_float64, read_kernels
+from aebound.floors.results import Verdict
+from aebound.floors.trend import Trend
+from aebound.floors.watch import FloorWatch
+from aebound.floors.watch_inputs import number
+from aebound.models.dense_chain import Activation
 
 TASKS = ("reconstruction", "regression", "classification")
 
-# An error this far below one that cannot be beaten is a mistake in the inputs, and not chance or rounding.
-_IMPOSSIBLE_SHARE = 0.5
-_WIDER = 1.25
-_OBSERVED = "It assumes that the constant or the range of codes that you observed is never exceeded."
+_NOT_GIVEN: Any = object()
 
 
 class OverfitMonitor:
-    """Compares each epoch's training error with a floor on the error over new data.
+    """Watches for a lasting rise of the validation error, and for a training error below a floor.
 
-    A training error below a proved or certified floor shows that new data will do worse. One above
-    every floor shows nothing, so the monitor never says that all is well.
+    The first needs no argument here, and takes any loss where lower is better. A floor needs rows, an entropy
+    or a noise, and then `latent_dim`, `reduction` and `latent_range`, since a wrong guess at a convention
+    could give a false alarm. A training error below a proved or certified floor shows that new data will do
+    worse. One above every floor shows nothing, so the monitor never says that all is well.
 
     Args:
         x: The training rows, scaled as the network sees them. They expose errors in the wrong units, and
@@ -60,9 +49,9 @@ class OverfitMonitor:
         self,
         x: Any = None,
         *,
-        latent_dim: int,
-        reduction: str,
-        latent_range: tuple[float, float] | None,
+        latent_dim: int = _NOT_GIVEN,
+        reduction: str = _NOT_GIVEN,
+        latent_range: tuple[float, float] | None = _NOT_GIVEN,
         held_out: Any = None,
         entropy: float | None = None,
         noise: Any = None,
@@ -73,60 +62,36 @@ class OverfitMonitor:
         confidence: float = 0.95,
         seed: int = 0,
     ) -> None:
-        if reduction not in ("mean", "sum"):
+        if reduction not in ("mean", "sum", _NOT_GIVEN):
             raise InputError(f'reduction must be "mean" or "sum", over features, not {reduction!r}.')
         if task not in TASKS:
             raise InputError(f"task must be one of {', '.join(TASKS)}, not {task!r}.")
-        if x is None and held_out is None and ((entropy is None and noise is None) or input_dim is None):
-            raise InputError(
-                "A floor needs the training rows, held_out rows, or entropy or noise with input_dim."
-            )
-        require_count("latent_dim", latent_dim)
-        self.latent_dim, self.reduction, self.task = int(latent_dim), reduction, task
+        self.task = task
         self.history: list[Verdict] = []
-        # All floors by one method rest on one premise, so they fall together, for good.
-        self._refuted: set[tuple[str, str]] = set()
-        self._low, self._high = _latent_range(latent_range)
-        entropy = None if entropy is None else _number(entropy, "entropy", least=-math.inf)
-
-        given = [read_data(r) if isinstance(r, str | PathLike) else r for r in (x, held_out)]
-        if independent is None and any(isinstance(r, Dataset) and r.known_dependent for r in given):
-            independent = False
-        # A data set's own entropy is left out: a wrong guess at the network's units would be called proved.
-        x, held_out = _rows(given[0], "x"), _rows(given[1], "held_out")
-        dims = {rows.shape[1] for rows in (x, held_out) if rows is not None}
-        if input_dim is not None:
-            require_count("input_dim", input_dim)
-            dims.add(int(input_dim))
-        if len(dims) > 1:
-            raise InputError(f"x, held_out and input_dim disagree on the number of features: {sorted(dims)}.")
-        self.input_dim = dims.pop()
-        self._noise = _noise(noise, given, (x, held_out), self.input_dim)
-        self._training_spread = 0.0 if x is None else math.sqrt(total_variance(x))
-        if (
-            x is not None
-            and held_out is not None
-            and total_variance(held_out) > (_WIDER * self._training_spread) ** 2
-        ):
-            # They are in other units or from another population, so their floors say nothing about x.
-            held_out = None
-        if held_out is None:
-            independent = False
-        elif independent is None and x is not None and repeats_are_not_chance(x):
-            # The held-out rows may be too few to show it.
-            independent = False
-        self._known: EntropyFloors | SampleFloors | None
-        if (rows := x if held_out is None else held_out) is None:
-            self._known = None if entropy is None else EntropyFloors(self.input_dim, entropy)
-        else:
-            self._known = SampleFloors(
-                rows,
-                entropy=entropy,
-                assume=assume,
-                independent=independent,
-                confidence=confidence,
-                seed=seed,
+        self._trend = Trend()
+        self._least: tuple[float, int] | None = None
+        self._watch: FloorWatch | None = None
+        if all(given is None for given in (x, held_out, entropy, noise, input_dim, assume)):
+            return
+        conventions = {"latent_dim": latent_dim, "reduction": reduction, "latent_range": latent_range}
+        if missing := [name for name, value in conventions.items() if value is _NOT_GIVEN]:
+            raise TypeError(
+                f"A floor needs {' and '.join(missing)}. To watch validation errors alone, give no argument."
             )
+        self._watch = FloorWatch(
+            x,
+            held_out,
+            latent_dim=latent_dim,
+            reduction=reduction,
+            latent_range=latent_range,
+            entropy=entropy,
+            noise=noise,
+            input_dim=input_dim,
+            assume=assume,
+            independent=independent,
+            confidence=confidence,
+            seed=seed,
+        )
 
     def update(
         self,
@@ -141,169 +106,80 @@ class OverfitMonitor:
         codes: Any = None,
         epoch: int | None = None,
     ) -> Verdict:
-        """Judge one epoch. Describe the decoder by one of `kernels`, `lipschitz` or `observed_lipschitz`.
+        """Judge one epoch. A floor needs one of `kernels`, `lipschitz` and `observed_lipschitz`.
 
         Args:
-            train_error: The reconstruction error on all the training rows, with no other loss terms.
+            train_error: The loss. For a floor, the squared error on all training rows, with no other term.
             kernels, activations, layout: The decoder, as for `lipschitz_bound`.
             lipschitz: A proved upper bound on its constant, as a function of the codes as they are.
             observed_lipschitz: A measured one, such as a Jacobian's norm. Its floors are only estimates.
             validation_error: The same error on held-out rows.
             codes: Some rows' codes. They are checked against `latent_range`, or stand in for it.
-            epoch: By default one more than the last, starting at 1.
+            epoch: By default one more than the last, starting at 1. An earlier one goes back to that point
+                of the run, as when a checkpoint is restored.
         """
-        train_error = self._summed(train_error, "train_error")
-        if validation_error is not None:
-            validation_error = self._summed(validation_error, "validation_error")
-        if sum(given is not None for given in (kernels, lipschitz, observed_lipschitz)) != 1:
+        watch, floor, constant = self._watch, None, math.inf
+        described = sum(given is not None for given in (kernels, lipschitz, observed_lipschitz))
+        if described and watch is None:
             raise InputError(
-                "Describe the decoder by exactly one of kernels, lipschitz and observed_lipschitz."
+                "A floor needs the training rows, held_out rows, or entropy or noise with input_dim. "
+                "Give those to the monitor, or leave out the decoder."
             )
-        if kernels is not None:
-            slope = self._proved_bound(kernels, activations, layout)
-        else:
-            slope = _number(observed_lipschitz if lipschitz is None else lipschitz, "A Lipschitz constant")
-        constant = slope * self._box_side(codes) if slope else 0.0
-
-        floors = self._floors(constant)
-        if observed_lipschitz is None and math.isfinite(self._high - self._low):
-            least_training_error = max(0.0, self._training_spread - constant * self.latent_dim**0.5 / 2) ** 2
-            self._check_possible("training", train_error, least_training_error)
-        else:
-            floors = [
-                replace(f, kind="estimated", confidence=None, note=f"{f.note} {_OBSERVED}") for f in floors
-            ]
-            if self._noise is not None:
-                # The floor from the code's bits rests on nothing that was only observed.
-                floors.append(self._noise.floor(self.latent_dim, math.inf))
+        train_error = self._error(train_error, "train_error")
+        if validation_error is not None:
+            validation_error = self._error(validation_error, "validation_error")
+        if watch is not None:
+            if described > 1 or (not described and validation_error is None):
+                raise InputError(
+                    "Describe the decoder by exactly one of kernels, lipschitz and observed_lipschitz."
+                )
+            if kernels is not None:
+                constant = watch.on_unit_box(watch.proved_bound(kernels, activations, layout), codes)
+            elif described:
+                slope = number(observed_lipschitz if lipschitz is None else lipschitz, "A Lipschitz constant")
+                constant = watch.on_unit_box(slope, codes)
+            observed = observed_lipschitz is not None
+            floor = watch.floor(train_error, validation_error, constant, observed=observed)
 
         if epoch is None:
             epoch = self.history[-1].epoch + 1 if self.history else 1
-        verdict = Verdict(epoch, train_error, None, constant, validation_error, None, self.task)
-        validated = [
-            (v.validation_error, v) for v in (*self.history, verdict) if v.validation_error is not None
-        ]
-        reached = [Reached(self.latent_dim, v.lipschitz, error) for error, v in validated]
-        self._refuted |= {(f.kind, f.method) for f in floors if any(each.refutes(f) for each in reached)}
-        sound = [floor.value for floor in floors if floor.is_sound]
-        self._check_possible("validation", validation_error, max(sound, default=0.0))
-        standing = [floor for floor in floors if self._stands(floor)]
-        verdict = replace(
-            verdict,
-            floor=max(standing, key=lambda f: (f.is_sound and f.value > train_error, f.value), default=None),
-            best_epoch=min(validated, key=lambda pair: pair[0])[1].epoch if validated else None,
+        if validation_error is not None:
+            self._trend.add(epoch, train_error, validation_error)
+            if self._least is None or validation_error < self._least[0]:
+                self._least = validation_error, epoch
+        verdict = Verdict(
+            epoch,
+            train_error,
+            floor,
+            constant,
+            validation_error,
+            self.best_epoch,
+            self.task,
+            rising=self._trend.rising,
+            sought_floor=watch is not None,
         )
         self.history.append(verdict)
         return verdict
 
     @property
+    def best_epoch(self) -> int | None:
+        """The epoch with the least validation error so far."""
+        return None if self._least is None else self._least[1]
+
+    @property
     def first_alarm(self) -> Verdict | None:
-        """The first "overfit" verdict, or failing that the first "likely" one, whose floor still stands."""
-        alarms = (v for status in ("overfit", "likely") for v in self.history if v.status == status)
-        return next((alarm for alarm in alarms if alarm.floor and self._stands(alarm.floor)), None)
+        """The first "overfit" verdict; failing that "likely", and then "validation rising".
 
-    def _stands(self, floor: Floor) -> bool:
-        return (floor.kind, floor.method) not in self._refuted
+        It passes over a floor that was refuted, and a rise after which some epoch did better than ever.
+        """
+        statuses = ("overfit", "likely", "validation rising")
+        alarms = (verdict for status in statuses for verdict in self.history if verdict.status == status)
+        return next(filter(self._stands, alarms), None)
 
-    def _summed(self, error: Any, name: str) -> float:
-        return _number(error, name) * (self.input_dim if self.reduction == "mean" else 1)
+    def _stands(self, alarm: Verdict) -> bool:
+        if alarm.status == "validation rising":
+            return alarm.best_epoch == self.best_epoch
+        return self._watch is not None and alarm.floor is not None and self._watch.stands(alarm.floor)
 
-    def _proved_bound(
-        self, kernels: Iterable[Any], activations: Iterable[Activation] | None, layout: str | None
-    ) -> float:
-        if activations is None or layout is None:
-            raise InputError(
-                'kernels need activations and layout: "in_out" (Flax, Keras) or "out_in" (PyTorch).'
-            )
-        matrices = read_kernels(kernels, layout)
-        ends = matrices[0].shape[1], matrices[-1].shape[0]
-        if ends != (self.latent_dim, self.input_dim):
-            raise InputError(
-                f"In layout {layout!r} the kernels map {ends[0]} values to {ends[1]}, but the decoder maps "
-                f"{self.latent_dim} to {self.input_dim}: pass exactly its kernels, in their own layout."
-            )
-        # Square kernels hide a wrong layout, so they get the bound that transposing does not change.
-        square = all(len(matrix) == len(matrix.T) for matrix in matrices)
-        return lipschitz_bound(
-            matrices, activations, layout="out_in", method="spectral" if square else "tightest"
-        )
-
-    def _box_side(self, codes: Any) -> float:
-        side = self._high - self._low
-        if (codes := _rows(codes, "codes")) is None:
-            return side
-        if codes.shape[1] != self.latent_dim:
-            raise InputError(f"The codes have {codes.shape[1]} units, but latent_dim is {self.latent_dim}.")
-        if codes.min() < self._low or codes.max() > self._high:
-            raise InputError(
-                f"The codes run from {codes.min():.4g} to {codes.max():.4g}, outside latent_range: "
-                "give the range that the encoder enforces, or None."
-            )
-        return side if math.isfinite(side) else float(np.ptp(codes, axis=0).max())
-
-    def _floors(self, constant: float) -> list[Floor]:
-        of_noise = [] if self._noise is None else [self._noise.floor(self.latent_dim, constant)]
-        if constant == math.inf or self._known is None:
-            return of_noise
-        (found,) = self._known.floors([self.latent_dim], constant)
-        return [floor for floor in (*of_noise, found.proved, found.certified, found.estimated) if floor]
-
-    def _check_possible(self, name: str, error: float | None, least: float) -> None:
-        if error is not None and error < _IMPOSSIBLE_SHARE * least:
-            noise = "" if self._noise is None else "noise, "
-            raise InputError(
-                f"A {name} error of {error:.4g}, summed over features, is impossible where the least is "
-                f"{least:.4g}: check {noise}reduction={self.reduction!r}, latent_range, the decoder "
-                "and the scaling."
-            )
-
-
-def _noise(stated: Any, given: list[Any], rows: Iterable[np.ndarray | None], input_dim: int) -> Noise | None:
-    """The noise, checked against the first rows that there are."""
-    if stated is None or isinstance(stated, Noise):
-        return stated
-    for source, values in zip(given, rows, strict=True):
-        if values is not None:
-            if isinstance(source, Dataset):
-                return Noise.of(stated, source)
-            names = tuple(map(str, getattr(source, "columns", ()))) or None
-            return Noise.of(stated, Dataset(values, tuple(np.shape(source)[1:]), names))
-    return Noise.unchecked(stated, input_dim)
-
-
-def _number(value: Any, name: str, least: float = 0.0) -> float:
-    try:
-        number = as_float64(value).item()
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{name} must be one number, not {type(value).__name__}.") from error
-    if not least <= number < math.inf:
-        raise InputError(f"{name} must be a finite number of at least {least:g}, not {number}.")
-    return number
-
-
-def _latent_range(given: Any) -> tuple[float, float]:
-    if given is None:
-        return -math.inf, math.inf
-    if np.shape(given) != (2,) or not given[0] < given[1]:
-        raise InputError(
-            f"latent_range must be (low, high), or None if nothing confines the codes, not {given!r}."
-        )
-    return float(given[0]), float(given[1])
-
-
-def _rows(values: Any, name: str) -> np.ndarray | None:
-    if values is None:
-        return None
-    values = values.values if isinstance(values, Dataset) else values
-    try:
-        is_plain = isinstance(values, np.ndarray) and values.dtype.kind == "f"
-        rows = values if is_plain else as_float64(values)
-    except (TypeError, ValueError) as error:
-        raise InputError(
-            f"{name} must be an array of real numbers, with one row for each example."
-        ) from error
-    if rows.ndim < 2 or rows.size == 0 or not np.isfinite([rows.min(), rows.max()]).all():
-        raise InputError(
-            f"{name} needs finite values in the shape (rows, features); its shape is {rows.shape}."
-        )
-    return rows.reshape(len(rows), -1)
+    def _error(self, value: Any, name: str) -> float:
+        return number(value, name, -math.inf) if self._watch is None else self._watch.summed(value, name)
