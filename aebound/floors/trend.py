@@ -11,8 +11,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 _LEAST_WINDOW, _WINDOW_SHARE = 5, 1 / 6
 _MOST_POINTS = 240
-_DEVIATIONS = 6.0
-_LEAST_RISE = 0.02
+_DEVIATIONS = 5.0
+_LEAST_RISE = 0.05
 # The median size of a second difference of white noise, in standard deviations.
 _MEDIAN_BEND = 0.6745 * 6**0.5
 
@@ -64,9 +64,9 @@ def _level_left_behind(training: np.ndarray, validation: np.ndarray) -> float | 
     if recent.min() <= level:
         return None
     noise = _noise(validation, width)
-    # A loss may have any offset, so its size alone could make every rise look slight.
-    slight = _LEAST_RISE * min(abs(level), validation.max() - level)
-    if np.quantile(recent, 0.25) - level <= max(_DEVIATIONS * noise, slight):
+    # A loss may have an offset, so its size alone could make every rise look slight. A negative one has.
+    size = min(level, validation.max() - level) if level > 0 else levels.max() - level
+    if np.quantile(recent, 0.25) - level <= max(_DEVIATIONS * noise, _LEAST_RISE * size):
         return None
     # After a spike or a restart, the error is on its way back down.
     earlier, later = np.array_split(recent, 2)
@@ -89,7 +89,9 @@ def _noise(values: np.ndarray, width: int) -> float:
     values = values[len(values) // 4 :]
     span = max(1, len(values) // 8)
     means = sliding_window_view(values, span).mean(axis=1)
-    return max(_bend(values, 1) / width**0.5, _bend(means, span))
+    # One estimate from so few values is often too low. The last one sees slow wandering best.
+    slow = _bend(values, max(1, round(len(values) / 6))) / span**0.25
+    return max(_bend(values, 1) / width**0.5, _bend(means, span), slow)
 
 
 def _bend(values: np.ndarray, lag: int) -> float:
