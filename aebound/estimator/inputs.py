@@ -1,5 +1,6 @@
 """Arrays as scikit-learn expects them to be treated: refused in its words, with every column a feature."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,8 @@ from sklearn.utils import check_array
 
 from aebound._util.wording import listing
 from aebound.data import Dataset, read_data
+from aebound.data.read.memory import gathered
+from aebound.data.read.passes import require_order
 from aebound.data.read.reader import as_given
 from aebound.data.schema import Schema
 from aebound.errors import InputError
@@ -18,12 +21,29 @@ def training_data(x: Any) -> Dataset:
 
     A `Pipeline` can be inverted only if each step gives back all the columns that it was given.
     """
+    x, notes = gathered(x)
     x = checked(x, least_rows=2)
-    return read_data(x, stream=True) if isinstance(x, str | Path | Dataset) else as_given(x)
+    if isinstance(x, str | Path | Dataset):
+        return read_data(x, stream=True)
+    data = as_given(x)
+    return replace(data, notes=(*notes, *data.notes))
+
+
+def in_order(x: Any) -> Any:
+    """Tensors, batches and lazy tables, read once. An order that changes from pass to pass is refused."""
+    rows, notes = gathered(x)
+    require_order(notes)
+    return rows
+
+
+def in_any_order(x: Any) -> Any:
+    """For a use of rows that gives no result for each, and so may take a loader that shuffles."""
+    return gathered(x).rows
 
 
 def checked(x: Any, *, least_rows: int = 1) -> Any:
     """`x` itself if it is a file or has named columns, and otherwise a checked array of it."""
+    x = in_order(x)
     if isinstance(x, str | Path | Dataset) or _has_names(x):
         return x
     if np.ma.isMaskedArray(x):

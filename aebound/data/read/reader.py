@@ -16,6 +16,8 @@ from aebound.data.dataset import Dataset
 from aebound.data.options import DEFAULT_OPTIONS, ReadOptions
 from aebound.data.read.assembly import assemble, checked_features
 from aebound.data.read.formats import file_faults, naming, read_path
+from aebound.data.read.memory import gathered
+from aebound.data.read.passes import require_order
 from aebound.data.read.table import Table, array_table, as_text_frame
 from aebound.data.read.tfds import read_tfds
 from aebound.data.stream.scan import read_large
@@ -24,7 +26,7 @@ from aebound.errors import InputError
 
 
 def read_data(source: Any, options: ReadOptions = DEFAULT_OPTIONS, *, stream: bool = False) -> Dataset:
-    """Read a file, a folder of images, ``tfds:NAME``, a built-in name, an array, a DataFrame or a list.
+    """Read a file, a folder of images, ``tfds:NAME``, a built-in name, or rows in memory.
 
     A `Dataset` has been read already, and is returned as it is. With `stream`, a large .npy or Parquet file
     is checked in parts, and the result holds a sample of its rows and a `stream` of the rest.
@@ -50,7 +52,7 @@ def as_given(x: Any) -> Dataset:
     Features that look like identifiers, times or labels are also among the `extras`, to guide the split.
     """
     with naming(x):
-        table = _memory_table(x, DEFAULT_OPTIONS)
+        table = _table(x, DEFAULT_OPTIONS, None)
         features = choose_features(table, DEFAULT_OPTIONS, as_given=True)
         dataset = assemble(table, features, DEFAULT_OPTIONS)
     if not table.names or not (others := sorted({*features} - {*measurements(table, features)})):
@@ -62,6 +64,18 @@ def as_given(x: Any) -> Dataset:
     extras = as_text_frame({table.labels[j]: table.column(j) for j in others})
     extras = extras if dataset.extras is None else dataset.extras.join(extras)
     return replace(dataset, extras=extras, notes=(*dataset.notes, note))
+
+
+def as_array(x: Any, *, any_order: bool = False) -> Any:
+    """`x` in a form that NumPy reads, for functions that take plain arrays.
+
+    Unless `any_order` will do, a source whose order changes from pass to pass is refused.
+    """
+    rows, notes = gathered(x)
+    if not any_order:
+        require_order(notes)
+    is_table = hasattr(rows, "toarray") or hasattr(rows, "obsm") or hasattr(rows, "column_names")
+    return as_given(rows).values if is_table else rows
 
 
 def read_matching(
@@ -121,7 +135,9 @@ def match_columns(
 
 def _table(source: Any, options: ReadOptions, known: Sequence[str] | None) -> Table:
     if not isinstance(source, str | Path):
-        table = _memory_table(source, options)
+        rows, notes = gathered(source, options.key)
+        table = _memory_table(rows, options)
+        table.notes += notes
     elif (named := _named_table(source, options)) is not None:
         table = named
     else:
