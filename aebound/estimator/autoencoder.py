@@ -22,7 +22,7 @@ from aebound.data.split.order import DRIFT
 from aebound.errors import InputError
 from aebound.estimator.codes import code_names, read_codes
 from aebound.estimator.fitted import Recipe, Saved
-from aebound.estimator.inputs import check_feature_names, checked, training_data
+from aebound.estimator.inputs import check_feature_names, checked, in_any_order, in_order, training_data
 from aebound.estimator.storage import read_model, write_models
 from aebound.training import Hook
 from aebound.training.fit import FitOptions
@@ -115,7 +115,7 @@ class Autoencoder(TransformerMixin, BaseEstimator):
             data,
             recipe.rows,
             scale=ScaleChoice.of(data, named_scale, network=self.network, fixed_units=fixed_units),
-            validation=None if validation is None else checked(validation),
+            validation=None if validation is None else checked(in_any_order(validation)),
             set_test_aside=False,
         )
         trained = recipe.fit(
@@ -126,6 +126,10 @@ class Autoencoder(TransformerMixin, BaseEstimator):
             notes.append(f"The scaling is {rows.scaling.kind}, since {rows.scale.why}.")
         saved = recipe.saved(trained.model, rows, (*notes, *trained.notes))
         return self._become(saved.with_parameters(scale=self.scale))
+
+    def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> np.ndarray:
+        """`fit`, and then `transform`. Batches are read once, so an iterator will do."""
+        return super().fit_transform(in_order(X), y, **fit_params)
 
     def transform(self, X: Any) -> np.ndarray:
         """Each row's code, in [0, 1]^l."""
@@ -155,17 +159,17 @@ class Autoencoder(TransformerMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any = None) -> float:
         """The share of the variance that is kept: 1 − error ÷ the error of predicting the training mean."""
-        rows = self._scaled(X)
+        rows = self._scaled(in_any_order(X))
         return share_kept(self.model_.row_errors(rows).sum(), self._baseline(rows))
 
     def total_error(self, X: Any) -> float:
         """The error summed over rows. Unlike in `row_errors`, a masked cell counts as its column does."""
-        rows = self._scaled(X)
+        rows = self._scaled(in_any_order(X))
         return float(self.model_.row_errors(rows).sum())
 
     def baseline_error(self, X: Any) -> float:
         """The error of predicting the training mean, summed over rows, so that parts of a file add up."""
-        return self._baseline(self._scaled(X))
+        return self._baseline(self._scaled(in_any_order(X)))
 
     def narrowed(self, width: int) -> Autoencoder:
         """An ordered model cut to its first `width` units: a fitted model with its own `lipschitz_`."""

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from aebound.data import Dataset
+from aebound.data.read.reader import as_array
 from aebound.data.split.copies import first_copies
 from aebound.errors import InputError
 from aebound.evaluate.neighbourhoods import (
@@ -71,7 +72,9 @@ def intrinsic_dimension(
     """
     enough = None if errors is None else _sufficient_width(_as_error_curve(errors))
     rng = np.random.default_rng(seed)
-    points = _leading_scores(rows.values if isinstance(rows, Dataset) else rows, rng)
+    points = _leading_scores(
+        rows.values if isinstance(rows, Dataset) else as_array(rows, any_order=True), rng
+    )
     found = _from_neighbourhoods(points, rng)
     if enough and enough < (claimed := found.dim or found.at_least or 0):
         return _unknown(f"Neighbourhoods suggest {claimed}, but a width of {enough} keeps 99.9%.")

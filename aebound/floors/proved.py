@@ -11,6 +11,7 @@ from scipy.special import digamma, polygamma
 from aebound.errors import InputError
 from aebound.floors.results import Floor, FloorSet, LeastLipschitz
 from aebound.floors.sample import Sample
+from aebound.floors.sharp import sharp_floors
 from aebound.floors.sources import NO_TRADEOFF, Source, least_constants
 
 _MOST_ROWS = 4096
@@ -52,26 +53,28 @@ class EntropyFloors:
 
         The paper's floors hold only for data in [0, 1], which the caller must check.
         """
-        import jax  # noqa: PLC0415
-
-        from aebound import bounds  # noqa: PLC0415
-
-        log_floor = {
-            "sharp": bounds.log_sharp_floor,
-            "paper": bounds.log_paper_floor,
-            "paper-approx": bounds.log_paper_floor_approx,
-        }[formula]
         sizes, constants = np.broadcast_arrays(np.asarray(latent_dims, float), np.asarray(lipschitzes, float))
-        defined = (2 * sizes < self.input_dim) | (formula != "paper-approx")
-        floors = np.zeros(sizes.shape)
-        # Some data attains the sharp floor, and float32 can round it up.
-        with jax.enable_x64(), np.errstate(over="ignore"):
-            logs = log_floor(float(self.input_dim), sizes[defined], constants[defined], float(self.entropy))
-            floors[defined] = np.exp(np.asarray(logs))
+        if formula == "sharp":
+            floors = sharp_floors(self.input_dim, sizes, constants, self.entropy)
+        else:
+            floors = self._paper_floors(formula, sizes, constants)
         if np.isinf(floors).any():
             raise InputError(
                 f"An entropy of {self.entropy:g} gives floors too large to represent. Give it in nats."
             )
+        return floors
+
+    def _paper_floors(self, formula: str, sizes: np.ndarray, constants: np.ndarray) -> np.ndarray:
+        import jax  # noqa: PLC0415
+
+        from aebound import bounds  # noqa: PLC0415
+
+        log_floor = {"paper": bounds.log_paper_floor, "paper-approx": bounds.log_paper_floor_approx}[formula]
+        defined = (2 * sizes < self.input_dim) | (formula != "paper-approx")
+        floors = np.zeros(sizes.shape)
+        with jax.enable_x64(), np.errstate(over="ignore"):
+            logs = log_floor(float(self.input_dim), sizes[defined], constants[defined], float(self.entropy))
+            floors[defined] = np.exp(np.asarray(logs))
         return floors
 
     def source(self) -> Source:

@@ -11,7 +11,7 @@ NOISE_METHOD, BITS_METHOD = NOISE_METHODS = ("noise", "noise-bits")
 
 _VALUE = attrgetter("value")
 
-Status = Literal["overfit", "likely", "no evidence"]
+Status = Literal["overfit", "likely", "validation rising", "no evidence"]
 
 
 @dataclass(frozen=True)
@@ -91,13 +91,14 @@ class LeastLipschitz:
 
 @dataclass(frozen=True)
 class Verdict:
-    """Errors are squared, summed over features and averaged over rows, whatever the monitor was fed.
+    """With `sought_floor`, errors are summed over features, whatever the monitor was fed; else as given.
 
     Attributes:
         floor: The floor that the training error is below, or else the largest that stands.
         lipschitz: The decoder's constant on the unit box; infinite where the codes have no box.
         best_epoch: The epoch with the least validation error so far.
         task: What the monitored model is for.
+        rising: Whether the validation error has risen for good. A floor's alarm comes first in `status`.
     """
 
     epoch: int
@@ -107,6 +108,8 @@ class Verdict:
     validation_error: float | None
     best_epoch: int | None
     task: str
+    rising: bool = False
+    sought_floor: bool = True
 
     @property
     def reconstruction_status(self) -> Status:
@@ -120,6 +123,8 @@ class Verdict:
         """Only a proved or certified floor gives "overfit", and only for reconstruction."""
         if self.task != "reconstruction" and self.reconstruction_status == "overfit":
             return "likely"
+        if self.rising and self.reconstruction_status == "no evidence":
+            return "validation rising"
         return self.reconstruction_status
 
     @property
@@ -131,16 +136,22 @@ class Verdict:
         sentences = [f"Epoch {self.epoch}: {self.status}.", self._comparison()]
         if self.floor and self.floor.value and self.floor.method in NOISE_METHODS:
             sentences.append(self.floor.note)
-        if self.task != "reconstruction" and self.status != "no evidence":
+        if self.task != "reconstruction" and self.reconstruction_status != "no evidence":
             sentences.append(f"That the {self.task} overfits with its codes is a hypothesis, not a theorem.")
         if self.validation_error is not None:
             sentences.append(
                 f"The validation error is {self.validation_error:.4g} (gap {self.gap:+.3g}), "
                 f"and was least at epoch {self.best_epoch}."
             )
+        elif self.rising:
+            sentences.append(f"The validation error was least at epoch {self.best_epoch}.")
+        elif not self.sought_floor and self.best_epoch is None:
+            sentences.append("An alarm needs validation_error.")
         return " ".join(sentences)
 
     def _comparison(self) -> str:
+        if not self.sought_floor:
+            return f"The training error is {self.train_error:.4g}."
         value = self.floor.value if self.floor else 0.0
         # A first alarm is only just below its floor, so show enough digits to tell the two apart.
         digits = next((n for n in range(4, 10) if f"{self.train_error:.{n}g}" != f"{value:.{n}g}"), 4)

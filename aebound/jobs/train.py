@@ -15,6 +15,7 @@ from aebound._util.wording import listing, quoted, spellings
 from aebound.data import Dataset, read_data, standard_error
 from aebound.data.gaps import complete_rows, has_gaps
 from aebound.data.prepare import PreparedRows, RowOptions
+from aebound.data.read.tensors import channels_first
 from aebound.data.stream import hosts
 from aebound.errors import InputError
 from aebound.estimator.fitted import Recipe
@@ -205,12 +206,15 @@ def _samples(model: Model, rows: PreparedRows, colours: Colouring | None) -> Sam
     drawn = sample_rows(len(rows.data.values), _ROWS_TO_DRAW)
     codes = model.encode(rows.data.with_gaps(rows.scaling.apply(rows.data.values[drawn]), drawn))
     colours = colours and replace(colours, values=colours.values[drawn])
-    shape = rows.data.feature_shape
+    # Where each pixel of a picture, with its channels last, is in a row.
+    pixels = np.arange(rows.data.values.shape[1]).reshape(rows.data.feature_shape)
+    pixels = pixels.transpose(1, 2, 0) if channels_first(pixels.shape) else pixels
+    shape = pixels.shape
     if not (len(shape) == 2 or (len(shape) == 3 and shape[2] in (1, 3, 4))) or min(shape[:2]) < 2:
         return Samples(codes, colours, None, None)
     images = rows.test[sample_rows(len(rows.test), _IMAGES_TO_DRAW)]
     pair = (images, model.decode(model.encode(images)))
-    return Samples(codes, colours, *(rows.scaling.invert(side).reshape(-1, *shape) for side in pair))
+    return Samples(codes, colours, *(rows.scaling.invert(side)[:, pixels] for side in pair))
 
 
 def colouring(data: Dataset, column: str) -> Colouring:

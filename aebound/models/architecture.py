@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 from itertools import pairwise
 
+from aebound.data.read.tensors import channels_first
+
 NETWORKS = ("dense", "conv", "sigmoid", "pca")
 
 
@@ -52,7 +54,8 @@ class Architecture:
 
     def image_shape(self, halvings: int) -> tuple[int, int, int]:
         """The height, width and channels of an image after some of the encoder's convolutions."""
-        height, width, *colours = self.feature_shape
+        shape = self.feature_shape
+        height, width, *colours = (*shape[1:], shape[0]) if channels_first(shape) else shape
         channels = (math.prod(colours), *self.channels)[halvings]
         return -(-height // 2**halvings), -(-width // 2**halvings), channels
 

@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
+from aebound.data.read.tensors import channels_first
 from aebound.models.architecture import Architecture
 
 ACTIVATIONS = {"silu": nn.silu, "relu": nn.relu, "elu": nn.elu, "sigmoid": nn.sigmoid}
@@ -28,6 +29,8 @@ class EncoderBody(nn.Module):
         shape = self.architecture
         if shape.channels:
             rows = x.shape[:-1]
+            if channels_first(shape.feature_shape):
+                x = x.reshape(-1, *shape.feature_shape).transpose(0, 2, 3, 1)
             x = x.reshape(-1, *shape.image_shape(0))
             for depth, channels in enumerate(shape.channels):
                 x = nn.Conv(channels, (4, 4), strides=2, name=f"conv_{depth}")(x)
@@ -53,7 +56,9 @@ class DecoderBody(nn.Module):
         for depth in range(halvings - 1):
             x = _double(x, shape.image_shape(halvings - 1 - depth), name=f"conv_{depth}", use_bias=True)
             x = ACTIVATIONS[shape.activation](x)
-        return _double(x, shape.image_shape(0), name="output", use_bias=False).reshape(*z.shape[:-1], -1)
+        x = _double(x, shape.image_shape(0), name="output", use_bias=False)
+        x = x.transpose(0, 3, 1, 2) if channels_first(shape.feature_shape) else x
+        return x.reshape(*z.shape[:-1], -1)
 
 
 def _double(x: jax.Array, shape: tuple[int, int, int], *, name: str, use_bias: bool) -> jax.Array:

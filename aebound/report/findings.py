@@ -239,7 +239,7 @@ class TrainingFindings(TestedFindings):
         error, error_se, kept, pca_error: On the test rows, which took no part in training.
         epoch: When the weights that were kept were taken.
         lipschitz: A proved bound on the decoder's constant on the unit box; `floor` is for it.
-        overfitting: `overfit`, `likely` or `no evidence`, for the weights that were kept. `verdict` says why.
+        overfitting: The monitor's status for the weights that were kept. `verdict` says why.
         sizes: Every width of an ordered model, or else the one size.
         history: The learning curve.
     """

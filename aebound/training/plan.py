@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from aebound._util.spelling import option
+from aebound.data.read.tensors import channels_first
 from aebound.errors import InputError
 from aebound.models import NETWORKS, Architecture, sigmoid_architecture
 
@@ -86,11 +87,10 @@ def plan_architecture(
         encoder, decoder = (3 * width // 2, width // 2, width // 2), (width,) * 3
     channels: tuple[int, ...] = ()
     if network == "conv":
-        if len(feature_shape) not in (2, 3) or min(feature_shape[:2]) < 4:
-            raise InputError(
-                f"{option('network', 'conv')} needs images of at least 4 by 4 pixels, with any channels last."
-            )
-        channels = (16, 32, 32, 64, 64)[: max(1, round(math.log2(min(feature_shape[:2]) / 4)))]
+        side = min(feature_shape[1:] if channels_first(feature_shape) else feature_shape[:2])
+        if len(feature_shape) not in (2, 3) or side < 4:
+            raise InputError(f"{option('network', 'conv')} needs images of at least 4 by 4 pixels.")
+        channels = (16, 32, 32, 64, 64)[: max(1, round(math.log2(side / 4)))]
         encoder = decoder = (width,)
     return Architecture(
         network,

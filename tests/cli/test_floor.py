@@ -94,12 +94,13 @@ def test_the_program_caches_compilations_where_it_can(tmp_path, writable):
         cache.write_text("a file, so no folder can be made in it")
     environment = {name: value for name, value in os.environ.items() if not name.startswith("JAX_COMP")}
     result = subprocess.run(
-        [sys.executable, "-m", "aebound", *f"{KNOWN} --max-error 5 --json".split()],
+        [sys.executable, "-m", "aebound", *f"{KNOWN} --lipschitz 5 --json".split()],
         env=environment | {"XDG_CACHE_HOME": str(cache)},
         capture_output=True,
         text=True,
     )
-    assert (result.returncode, result.stderr) == (0, "") and json.loads(result.stdout)["columns"] == 100
+    note = "Note: The sharp floor holds for any data of this entropy; the paper's, for data in [0, 1].\n"
+    assert (result.returncode, result.stderr) == (0, note) and json.loads(result.stdout)["columns"] == 100
     assert any(tmp_path.glob("cache/aebound/jax/*-cache")) == writable
 
 
