@@ -1,6 +1,7 @@
 """How well a column can be predicted from some features, on held-out rows."""
 
 import re
+from operator import itemgetter
 
 import numpy as np
 import pandas as pd
@@ -43,14 +44,33 @@ class Column:
         known, true = self.values[training], self.values[held_out]
         targets = (known[:, None] == np.arange(self.classes)) if self.classes else known[:, None]
         mean = targets.mean(axis=0)
-        predicted = np.tile(mean, (len(held_out), 1))
-        if features.shape[1]:
-            rows = features[np.concatenate([training, held_out])].astype(np.float64)
-            fits = [_ridge(each, targets - mean) for each in _designs(rows, len(training))]
-            predicted += min(fits, key=lambda fit: fit[0])[1]
-        if self.classes:
-            return (predicted.argmax(axis=1) != true).astype(float)
-        return np.square(predicted[:, 0] - true)
+        if not features.shape[1]:
+            return self._losses(mean.argmax() if self.classes else mean[0], true)
+        rows = features[np.concatenate([training, held_out])].astype(np.float64)
+        candidates = []
+        for design in _designs(rows, len(training)):
+            fitted, *others = _ridge(design, targets - mean)
+            left_out, new = (_classify(each, fitted, targets) if self.classes else each[:, 0] + mean for each in others)
+            candidates.append((self._losses(left_out, known).mean(), new))
+        return self._losses(min(candidates, key=itemgetter(0))[1], true)
+
+    def _losses(self, predicted: np.ndarray, true: np.ndarray) -> np.ndarray:
+        return (predicted != true).astype(float) if self.classes else np.square(predicted - true)
+
+
+def _classify(scores: np.ndarray, fitted: np.ndarray, members: np.ndarray) -> np.ndarray:
+    """Linear discriminant analysis of a regression's outputs (Hastie, Tibshirani and Buja, 1994).
+
+    Taking the largest output would never choose a class that lies between two others.
+    """
+    counts = members.sum(axis=0)
+    centres = members.T @ fitted / np.maximum(counts, 1)[:, None]
+    spread, axes = np.linalg.eigh(fitted.T @ fitted)
+    axes = axes[:, spread > 1e-10 * spread[-1]] / np.sqrt(spread[spread > 1e-10 * spread[-1]])
+    centres, within = centres @ axes, (fitted - members @ centres) @ axes
+    weights = np.linalg.solve(within.T @ within + 1e-6 * np.eye(axes.shape[1]), centres.T) * len(fitted)
+    priors = np.log(counts, out=np.full(len(counts), -np.inf), where=counts > 0)
+    return (scores @ axes @ weights - np.vecdot(centres, weights.T) / 2 + priors).argmax(axis=1)
 
 
 def _designs(rows: np.ndarray, count: int) -> list[np.ndarray]:
@@ -66,9 +86,10 @@ def _designs(rows: np.ndarray, count: int) -> list[np.ndarray]:
     return [standard, *(np.exp(-distances / width) for width in _WIDTHS)]
 
 
-def _ridge(design: np.ndarray, targets: np.ndarray) -> tuple[float, np.ndarray]:
-    """The least leave-one-out error of any penalty, and its predictions for the rows past the targets.
+def _ridge(design: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Predictions for the targets' rows, for each of those when it is left out, and for the later rows.
 
+    The penalty is the one that does best on rows that are left out.
     scikit-learn's `RidgeCV` gives the same in four to nine times as long, and a search fits hundreds.
     """
     count = len(targets)
@@ -81,9 +102,11 @@ def _ridge(design: np.ndarray, targets: np.ndarray) -> tuple[float, np.ndarray]:
     scores, squares = known @ axes, squares.clip(0)
     shrinks = 1 / (squares + (squares.mean() or 1) * _PENALTIES[:, None])
     leverages, products = shrinks @ np.square(scores).T + 1 / count, scores.T @ targets
-    errors = [
-        np.square((targets - scores @ (shrink[:, None] * products)) / (1 - leverage)[:, None]).sum()
-        for shrink, leverage in zip(shrinks, leverages, strict=True)
-    ]
-    best = int(np.argmin(errors))
-    return float(errors[best]), new @ axes @ (shrinks[best, :, None] * products)
+
+    def left_out(penalty: int) -> np.ndarray:
+        residuals = targets - scores @ (shrinks[penalty, :, None] * products)
+        return residuals / (1 - leverages[penalty, :, None])
+
+    best = min(range(len(_PENALTIES)), key=lambda penalty: np.square(left_out(penalty)).sum())
+    weights = shrinks[best, :, None] * products
+    return scores @ weights, targets - left_out(best), new @ axes @ weights
