@@ -8,6 +8,7 @@ import numpy as np
 
 from aebound._util.spelling import option
 from aebound.data import Scaling
+from aebound.data.read.tensors import to_numpy
 from aebound.data.schema import Schema
 from aebound.errors import InputError
 
@@ -51,7 +52,7 @@ class TrainerModel:
         if given is None or isinstance(given, tuple | dict):
             raise InputError(f"{fault} gave a {type(given).__name__}. Return the reconstructions alone.")
         try:
-            output = np.asarray(given.detach().cpu() if hasattr(given, "detach") else given, np.float32)
+            output = np.asarray(to_numpy(given), np.float32)
         except (TypeError, ValueError) as error:
             raise InputError(
                 f"{fault} gave a {type(given).__name__} that is not an array of numbers."

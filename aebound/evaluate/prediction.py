@@ -50,7 +50,9 @@ class Column:
         candidates = []
         for design in _designs(rows, len(training)):
             fitted, *others = _ridge(design, targets - mean)
-            left_out, new = (_classify(each, fitted, targets) if self.classes else each[:, 0] + mean for each in others)
+            left_out, new = (
+                _classify(each, fitted, targets) if self.classes else each[:, 0] + mean for each in others
+            )
             candidates.append((self._losses(left_out, known).mean(), new))
         return self._losses(min(candidates, key=itemgetter(0))[1], true)
 

@@ -112,8 +112,8 @@ def _meaning(found: SizeFindings, scoring: Scoring) -> str:
     if scoring.all_features is None:
         return on_test
     return (
-        f"{on_test} A ridge regression, linear or with a kernel, makes the predictions. From all the "
-        f"features it gives {scoring.figure(scoring.all_features)}. The target is a standard error below that."
+        f"{on_test} A ridge regression, linear or with a kernel, predicts. From all the features it "
+        f"gives {scoring.figure(scoring.all_features)}. The target is a standard error below that."
     )
 
 

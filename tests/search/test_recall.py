@@ -16,7 +16,9 @@ ROWS, NEW = EVERY[:1200], EVERY[1200:]
 def recall(queries, index, metric, true_queries=NEW, true_index=ROWS):
     def nearest(a, b):
         a, b = a.astype(float), b.astype(float)
-        return np.argsort(-a @ b.T if metric == "dot" else cdist(a, b, metric.replace("l2", "euclidean")))[:, :10]
+        return np.argsort(-a @ b.T if metric == "dot" else cdist(a, b, metric.replace("l2", "euclidean")))[
+            :, :10
+        ]
 
     return (nearest(queries, index)[:, :, None] == nearest(true_queries, true_index)[:, None]).any(2).mean()
 
@@ -80,7 +82,9 @@ def test_plain_rounding_is_named_only_where_it_takes_fewer_bytes(report):
 def test_the_command_gives_each_sizes_recall_and_writes_small_codes(tmp_path, capsys):
     np.save(data := tmp_path / "x.npy", ROWS)
     out, codes = str(tmp_path / "model"), str(tmp_path / "codes.npy")
-    run(["size", str(data), "--recall", "80%", "--latent", "4,12", "--network", "pca", "--out", out, "--json"])
+    run(
+        ["size", str(data), "--recall", "80%", "--latent", "4,12", "--network", "pca", "--out", out, "--json"]
+    )
     four, twelve = json.loads(capsys.readouterr().out)["sizes"]
     assert four["recall"] < 0.8 < twelve["recall"] and (tmp_path / "model" / "sizes.png").exists()
     run(["encode", out, str(data), "--dtype", "int8", "--out", codes])

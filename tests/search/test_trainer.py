@@ -65,7 +65,9 @@ def test_curves_of_many_shapes_take_four_calls_on_average_and_give_the_smallest_
 
 def test_a_trainer_that_never_gets_there_is_given_up_on_soon():
     calls = []
-    report = find_latent_size(ROWS, keep=0.9, trainer=lambda size, *_: calls.append(size) or np.zeros_like, **QUICK)
+    report = find_latent_size(
+        ROWS, keep=0.9, trainer=lambda size, *_: calls.append(size) or np.zeros_like, **QUICK
+    )
     assert report.latent_dim is None and calls[-1] == 60 and len(calls) <= 4
 
 

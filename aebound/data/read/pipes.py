@@ -4,10 +4,11 @@ import gzip
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+from aebound._util.stopping import if_stopped
 from aebound._util.wording import first_line
 from aebound.data import limits
 from aebound.data.read.binary import open_unpacked
@@ -19,6 +20,7 @@ class Copy(Path):
 
     origin: str
     file: IO[bytes]
+    tidying: ExitStack
 
 
 def rereadable(source: Any) -> Any:
@@ -39,7 +41,11 @@ def rereadable(source: Any) -> Any:
 @contextmanager
 def without_gzip(path: Path) -> Iterator[Path]:
     """The file itself, or an unpacked copy for a library that needs to move about in it."""
-    with open_unpacked(path) as file, tempfile.NamedTemporaryFile(delete_on_close=False) as copy:
+    with (
+        open_unpacked(path) as file,
+        tempfile.NamedTemporaryFile(delete_on_close=False) as copy,
+        if_stopped(Path(copy.name).unlink),
+    ):
         if packed := isinstance(file, gzip.GzipFile):
             while chunk := file.read(2**24):
                 limits.check_unpacking(path.stat().st_size, copy.tell() + len(chunk))
@@ -49,9 +55,10 @@ def without_gzip(path: Path) -> Iterator[Path]:
 
 
 def _copy_of_pipe(pipe: IO[bytes], origin: str) -> Copy:
-    size, most = 0, limits.memory_budget()
+    size, most, tidying = 0, limits.memory_budget(), ExitStack()
     try:
         file = tempfile.NamedTemporaryFile(delete_on_close=False)  # noqa: SIM115
+        tidying.enter_context(if_stopped(Path(file.name).unlink))
         with file.file:
             while chunk := pipe.read(2**20):
                 if (size := size + len(chunk)) > most:
@@ -68,5 +75,5 @@ def _copy_of_pipe(pipe: IO[bytes], origin: str) -> Copy:
     if not size:
         raise InputError(f"{origin}: Nothing arrived. Check the command before it. A pipe is read only once.")
     copy = Copy(file.name)
-    copy.origin, copy.file = origin, file
+    copy.origin, copy.file, copy.tidying = origin, file, tidying
     return copy

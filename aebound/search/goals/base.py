@@ -65,13 +65,13 @@ class Goal:
         """The deviation of its loss from seed to seed."""
         raise NotImplementedError
 
-    def linear_size(self, curve: Curve) -> int | None:
+    def linear_size(self, curve: Curve, sizes: Sequence[int]) -> int | None:
         """The size at which plain PCA passes."""
         raise NotImplementedError
 
     def answer(self, curve: Curve, sizes: Sequence[int], signal: Signal, why: Callable[[], str]) -> Answer:
         """`why` says why no size reaches an error."""
-        by_pca = self.linear_size(curve)
+        by_pca = self.linear_size(curve, sizes)
         if (size := curve.answer) is None:
             return Answer(None, None, False, why(), by_pca, curve.closest() if curve.points else None)
         low, high = curve.plausible_range(size, sizes)

@@ -66,7 +66,7 @@ class ErrorGoal(Goal):
     def training_luck(self, point: Point) -> float:
         return TRAINING_LUCK * point.error * point.trained
 
-    def linear_size(self, curve: Curve) -> int | None:
+    def linear_size(self, curve: Curve, sizes: Sequence[int]) -> int | None:
         return self.folds.pca_size(self.limit)
 
     def on_test(

@@ -9,6 +9,8 @@ import pandas as pd
 from aebound._util.spelling import option, read_option
 from aebound._util.wording import column_phrase, listing
 from aebound.data import Dataset, ReadOptions, read_data, standard_error
+from aebound.data.read.passes import require_order
+from aebound.data.read.tensors import to_numpy
 from aebound.data.schema import Schema
 from aebound.errors import InputError
 from aebound.evaluate.prediction import Column
@@ -25,6 +27,7 @@ def read_with_column(x: Any, test: Any, predict: Any, *, stream: bool) -> tuple[
     """The data and any test rows, with the column left out of the features, and its cells in both."""
     if not isinstance(predict, str):
         data, cells = read_data(x, stream=stream), _one_for_each_row(predict)
+        require_order(data.notes)
         rows = data.row_count + len(data.dropped_rows)
         if len(cells) != rows or test is not None:
             found = (
@@ -48,7 +51,7 @@ def read_with_column(x: Any, test: Any, predict: Any, *, stream: bool) -> tuple[
 def _one_for_each_row(values: Any) -> pd.Series:
     if isinstance(values, pd.Series):
         return values
-    array = np.asarray(values)
+    array = np.asarray(to_numpy(values))
     if array.shape[1:] not in ((), (1,)) or not array.ndim:
         raise InputError(f"{option('predict')} takes a column's name or one value for each row.")
     return pd.Series(array.ravel())
@@ -86,7 +89,7 @@ class PredictGoal(ScoredGoal):
         ):
             raise InputError(
                 f"Too few rows have a value in {column_phrase(self._name)}: it takes {_FEWEST_ROWS} "
-                f"validation rows, and some test rows. There are {len(asked):,} and {len(self._sides[None][1]):,}."
+                f"validation rows, and some test rows. There are {len(asked):,} validation rows."
             )
         constant = {fold: self._column.losses(self._rows[:, :0], *pair) for fold, pair in self._sides.items()}
         pooled = np.concatenate([constant[fold] for fold in validation])

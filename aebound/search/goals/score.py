@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from aebound._util.spelling import option
+from aebound.data.read.passes import require_order
 from aebound.errors import InputError
 from aebound.evaluate.signal import Signal
 from aebound.jobs.request import Score, Target
@@ -25,6 +26,7 @@ class ScoreGoal(ScoredGoal):
         self, folds: Folds, target: Target, score: Score, as_returned: Callable[[Any], Any] | None
     ) -> None:
         super().__init__(folds, target.metric, with_linear=as_returned is not None)
+        require_order(folds.prepared.data.notes)
         self._least, self._score, self._as_returned = target.least, score, as_returned
         self.name = getattr(score, "__qualname__", type(score).__name__)
         self.allow(np.full(len(folds.validation), -target.least), np.arange(len(folds.validation)))

@@ -67,17 +67,17 @@ class ScoredGoal(Goal):
     def training_luck(self, point: Point) -> float:
         return TRAINING_LUCK * (1 + point.loss) * point.trained
 
-    def linear_size(self, curve: Curve) -> int | None:
+    def linear_size(self, curve: Curve, sizes: Sequence[int]) -> int | None:
         if not self._with_linear:
             return None
 
         def passes(size: int) -> bool:
             return self.linear(size).loss <= self.limit
 
-        widest = min(self.folds.prepared.rows.shape[1], self.folds.pca.rank + bool(self.metric))
-        if (enough := next(filter(passes, [*sorted(curve.points), widest]), None)) is None:
+        if (enough := next(filter(passes, [*sorted(curve.points), sizes[-1]]), None)) is None:
             return None
-        return bisect_left(range(enough), True, lo=curve.below(enough) + 1, key=passes)
+        between = [size for size in sizes if curve.below(enough) < size <= enough]
+        return between[bisect_left(between, True, key=passes)]
 
     def answer(self, curve: Curve, sizes: Sequence[int], signal: Signal, why: Callable[[], str]) -> Answer:
         def closest() -> str:
