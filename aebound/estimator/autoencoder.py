@@ -1,7 +1,9 @@
 """The scikit-learn transformer."""
 
 import math
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
@@ -14,15 +16,25 @@ from sklearn.utils.validation import check_is_fitted
 from aebound._util.arguments import require_count, require_positive, require_trainable
 from aebound._util.spelling import option, read_option
 from aebound.data import Dataset, ReadOptions
-from aebound.data.gaps import column_squares, has_gaps, own_weights
+from aebound.data.gaps import column_squares, has_gaps
 from aebound.data.prepare import RowOptions, prepare_rows
 from aebound.data.scale.choice import ScaleChoice
 from aebound.data.schema import UNSET
 from aebound.data.split.order import DRIFT
 from aebound.errors import InputError
+from aebound.estimator.calibration import (
+    DRIFTING,
+    Calibration,
+    calibration_errors,
+    fingerprint,
+    not_calibrated,
+    require_rate,
+)
 from aebound.estimator.codes import code_names, read_codes
 from aebound.estimator.fitted import Recipe, Saved
 from aebound.estimator.inputs import check_feature_names, checked, training_data
+from aebound.estimator.scores import JudgedRows
+from aebound.estimator.spare_rows import dependence_within
 from aebound.estimator.storage import read_model, write_models
 from aebound.training import Hook
 from aebound.training.fit import FitOptions
@@ -46,6 +58,7 @@ class Autoencoder(TransformerMixin, BaseEstimator):
         epochs: Sets that length directly.
         split: How validation rows are set aside: "auto", "random", "blocks" or "last".
         keep_outliers: Train even where a single value or row dominates the variance.
+        calibration_folds: Train so many more models, whose out-of-fold errors give `threshold` on few rows.
 
     Attributes:
         lipschitz_: A proved bound on the decoder's constant, from the unit box to scaled units.
@@ -53,6 +66,7 @@ class Autoencoder(TransformerMixin, BaseEstimator):
             between neighbouring codes. None for other methods.
         ordered_: Whether the first units alone make a code.
         columns_, ignored_: The features' names (None if they have none), and the columns left out.
+        calibration_: The errors that `threshold` is read from. None if an earlier release saved the model.
         notes_: What was noticed while reading and training.
     """
 
@@ -71,6 +85,7 @@ class Autoencoder(TransformerMixin, BaseEstimator):
         epochs: int | None = None,
         split: str = "auto",
         keep_outliers: bool = False,
+        calibration_folds: int | None = None,
         seed: int = 0,
     ) -> None:
         self.latent_dim = latent_dim
@@ -83,6 +98,7 @@ class Autoencoder(TransformerMixin, BaseEstimator):
         self.epochs = epochs
         self.split = split
         self.keep_outliers = keep_outliers
+        self.calibration_folds = calibration_folds
         self.seed = seed
 
     def fit(
@@ -97,7 +113,8 @@ class Autoencoder(TransformerMixin, BaseEstimator):
         """Train on the rows of `X`. `y` is ignored. A large .npy or Parquet file is streamed.
 
         Args:
-            validation: Rows for early stopping. Without them, a tenth of `X` is set aside.
+            validation: Rows for early stopping. Without them, a tenth of `X` is set aside, and half of
+                that is kept for `threshold`.
             hooks: Each is called with a `Check` about twenty times during training.
             checkpoints: A folder in which the same call, made again, resumes.
         """
@@ -108,6 +125,7 @@ class Autoencoder(TransformerMixin, BaseEstimator):
             RowOptions(named_scale, self.split, self.keep_outliers, self.seed),
             self.method,
             self.method_options,
+            self.calibration_folds,
         )
         data, fixed_units = training_data(X), self.lipschitz is not None
         require_trainable(self.latent_dim, data.values.shape[1])
@@ -118,13 +136,13 @@ class Autoencoder(TransformerMixin, BaseEstimator):
             validation=None if validation is None else checked(validation),
             set_test_aside=False,
         )
-        trained = recipe.fit(
-            rows, hooks=hooks, checkpoints=None if checkpoints is None else Path(checkpoints)
-        )
+        folder = None if checkpoints is None else Path(checkpoints)
+        rows, calibration = recipe.for_threshold(rows, folder)
+        trained = recipe.fit(rows, hooks=hooks, checkpoints=folder)
         notes = [*rows.notes, *[DRIFT] * rows.drifts]
         if fixed_units and named_scale is None:
             notes.append(f"The scaling is {rows.scaling.kind}, since {rows.scale.why}.")
-        saved = recipe.saved(trained.model, rows, (*notes, *trained.notes))
+        saved = recipe.saved(trained.model, rows, (*notes, *trained.notes), calibration)
         return self._become(saved.with_parameters(scale=self.scale))
 
     def transform(self, X: Any) -> np.ndarray:
@@ -144,10 +162,47 @@ class Autoencoder(TransformerMixin, BaseEstimator):
         return rows.reshape(len(rows), *self.feature_shape_)
 
     def row_errors(self, X: Any, width: int | None = None) -> np.ndarray:
-        """Each row's error, which is large for rows unlike the training rows. `width` is as in `narrowed`."""
-        rows = self._scaled(X)
-        width = self.model_.latent_dim if width is None else self._checked_width(width)
-        return self.model_.errors_by_width(rows, [width], own_weights)[0]
+        """Each row's error, which is large for rows unlike the training rows. `width` is as in `narrowed`.
+
+        A column that was constant in training counts by how far it has moved, in hundredths of its value.
+        """
+        return self._judged(X).errors(self.model_, [self._checked_width(width)])[0]
+
+    def column_errors(self, X: Any, width: int | None = None) -> np.ndarray:
+        """Each feature's part of `row_errors`, with shape (rows, features). A masked cell's is 0."""
+        return self._judged(X).column_errors(self.model_, self._checked_width(width))
+
+    def threshold(self, false_alarms: float = 0.01, width: int | None = None) -> float:
+        """The value that `row_errors` exceeds, strictly, on at most this share of new, normal rows.
+
+        It is a conformal quantile of errors on rows that neither trained the model nor chose it. The share
+        holds for independent rows, on average over the choice of those: any one threshold may be off.
+        """
+        require_rate(false_alarms)
+        width = self._checked_width(width)
+        if self.calibration_ is None:
+            raise not_calibrated(float(false_alarms))
+        threshold = self.calibration_.narrowed(width).threshold(float(false_alarms))
+        if self.calibration_.dependence.drifts:
+            warnings.warn(DRIFTING, stacklevel=2)
+        return threshold
+
+    def calibrate(self, X: Any, options: ReadOptions = UNSET) -> Self:
+        """Read `threshold` from these normal rows from now on. None of them may have been given to `fit`."""
+        data, saved = self._readable(self.read(X, options) if isinstance(X, str | Path) else X), self._saved
+        trained_on = saved.calibration.trained_on if saved.calibration else None
+        if fingerprint(data) == trained_on:
+            raise InputError(
+                "The model was trained on these rows, so their errors are too small to calibrate on. "
+                f"Give new ones, or train with {option('calibration_folds', 5)}."
+            )
+        group = data.reading.group if options.group is None else options.group
+        group = saved.schema.reading.group if group is None else group
+        dependence = dependence_within(data, self.scaling_.kind, self.split, group)
+        errors = calibration_errors(self.model_, self.scaling_, data, self.ordered_)
+        self._saved = replace(saved, calibration=Calibration.of(errors, dependence, trained_on))
+        self.calibration_ = self._saved.calibration
+        return self
 
     def score_samples(self, X: Any) -> np.ndarray:
         """Each row's error, negated: by scikit-learn's convention, lower is more abnormal."""
@@ -159,7 +214,9 @@ class Autoencoder(TransformerMixin, BaseEstimator):
         return share_kept(self.model_.row_errors(rows).sum(), self._baseline(rows))
 
     def total_error(self, X: Any) -> float:
-        """The error summed over rows. Unlike in `row_errors`, a masked cell counts as its column does."""
+        """The error summed over rows. Unlike in `row_errors`, a masked cell counts as its column does,
+        and a constant column that has moved counts 1.
+        """
         rows = self._scaled(X)
         return float(self.model_.row_errors(rows).sum())
 
@@ -175,11 +232,9 @@ class Autoencoder(TransformerMixin, BaseEstimator):
     def least_widths(self, X: Any, max_error: float) -> np.ndarray:
         """For each row, the fewest units of an ordered model that meet `max_error`; 0 where none do."""
         require_positive("max_error", max_error)
-        rows = self._scaled(X)
+        rows = self._judged(X)
         self._require_ordered()
-        met = (
-            self.model_.errors_by_width(rows, range(1, self.model_.latent_dim + 1), own_weights) <= max_error
-        )
+        met = rows.errors(self.model_, range(1, self.model_.latent_dim + 1)) <= max_error
         return np.where(met.any(axis=0), met.argmax(axis=0) + 1, 0)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
@@ -228,7 +283,7 @@ class Autoencoder(TransformerMixin, BaseEstimator):
             schema.ignored,
             schema.feature_shape,
         )
-        self.n_features_in_ = len(schema.means)
+        self.n_features_in_, self.calibration_ = len(schema.means), saved.calibration
         if schema.named:
             self.feature_names_in_ = np.array(schema.columns, dtype=object)
         elif hasattr(self, "feature_names_in_"):
@@ -236,6 +291,13 @@ class Autoencoder(TransformerMixin, BaseEstimator):
         return self
 
     def _scaled(self, x: Any) -> np.ndarray:
+        data = self._readable(x)
+        return data.with_gaps(self.scaling_.apply(self.scaling_.filled(data).values))
+
+    def _judged(self, x: Any) -> JudgedRows:
+        return JudgedRows.of(self._readable(x), self.scaling_)
+
+    def _readable(self, x: Any) -> Dataset:
         check_is_fitted(self)
         x = checked(self._saved.schema.with_names(x))
         if (
@@ -262,7 +324,7 @@ class Autoencoder(TransformerMixin, BaseEstimator):
                 f"The model was trained without {mask}, so it cannot skip missing cells. Train it with "
                 f"{mask}, or use {read_option('missing', 'drop')}."
             )
-        return data.with_gaps(self.scaling_.apply(self.scaling_.filled(data).values))
+        return data
 
     def _baseline(self, rows: np.ndarray) -> float:
         mean = self.scaling_.scaled_mean
@@ -270,8 +332,10 @@ class Autoencoder(TransformerMixin, BaseEstimator):
             return float(column_squares(rows - mean).sum())
         return float(np.square(rows - mean).sum(dtype=np.float64))
 
-    def _checked_width(self, width: int) -> int:
+    def _checked_width(self, width: int | None) -> int:
         check_is_fitted(self)
+        if width is None:
+            return self.model_.latent_dim
         if not isinstance(width, Integral) or not 1 <= width <= self.model_.latent_dim:
             raise InputError(
                 f"The width must be a whole number from 1 to {self.model_.latent_dim}, not {width!r}."

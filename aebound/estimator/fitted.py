@@ -1,7 +1,8 @@
 """From a recipe and rows to all that a fitted `Autoencoder` holds, without loading scikit-learn."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +10,15 @@ import numpy as np
 
 from aebound._util.arguments import require_count
 from aebound._util.blocks import sample_rows
+from aebound._util.spelling import option
 from aebound.data import Scaling
 from aebound.data.prepare import PreparedRows, RowOptions
 from aebound.data.schema import Schema
+from aebound.errors import InputError
+from aebound.estimator.calibration import Calibration, calibration_errors, fingerprint
 from aebound.estimator.manifest import Training
+from aebound.estimator.out_of_fold import out_of_fold
+from aebound.estimator.spare_rows import spare_rows, with_spare_rows
 from aebound.graphs import nearest_neighbours
 from aebound.methods import Method, make_method
 from aebound.models import Model
@@ -25,19 +31,21 @@ _ROWS_FOR_DISTANCE_SCALE = 1000
 
 @dataclass(frozen=True, eq=False)
 class Saved:
-    """All that a fitted `Autoencoder` holds."""
+    """All that a fitted `Autoencoder` holds. A model from an earlier release has no `calibration`."""
 
     model: Model
     scaling: Scaling
     schema: Schema
     training: Training
+    calibration: Calibration | None = None
 
     def with_parameters(self, **parameters: Any) -> Saved:
         training = replace(self.training, parameters=self.training.parameters | parameters)
         return replace(self, training=training)
 
     def narrowed(self, width: int) -> Saved:
-        return replace(self.with_parameters(latent_dim=width), model=self.model.narrowed(width))
+        model, calibration = self.model.narrowed(width), self.calibration and self.calibration.narrowed(width)
+        return replace(self.with_parameters(latent_dim=width), model=model, calibration=calibration)
 
 
 @dataclass(frozen=True)
@@ -49,10 +57,14 @@ class Recipe:
     rows: RowOptions
     method_name: str = "vanilla"
     method_options: Mapping[str, Any] | None = None
+    calibration_folds: int | None = None
 
     def __post_init__(self) -> None:
         require_count("latent_dim", self.latent_dim)
         make_method(self.method_name, self.method_options)
+        folds = self.calibration_folds
+        if folds is not None and (not isinstance(folds, Integral) or folds < 2):
+            raise InputError(f"{option('calibration_folds')} must be a whole number from 2, not {folds!r}.")
 
     @property
     def method(self) -> Method:
@@ -81,8 +93,30 @@ class Recipe:
             masked=rows.masked,
         )
 
-    def saved(self, model: Model, rows: PreparedRows, notes: Sequence[str]) -> Saved:
-        """A model that was trained on `rows`, with the arguments of the `Autoencoder` that would train so."""
+    def for_threshold(
+        self,
+        rows: PreparedRows,
+        checkpoints: Path | None = None,
+        progress: Callable[[float], None] = lambda share: None,
+    ) -> tuple[PreparedRows, Calibration | None]:
+        """What `fit` and `saved` need for a threshold: rows with some to spare, or out-of-fold errors."""
+        if self.calibration_folds is None:
+            return with_spare_rows(rows), None
+        folds = int(self.calibration_folds)
+
+        def fit(fold: PreparedRows, number: int) -> Model:
+            hooks: list[Hook] = [lambda check: progress((number + check.step / check.steps) / folds)]
+            return self.fit(fold, hooks=hooks, checkpoints=checkpoints and checkpoints / "folds").model
+
+        return rows, out_of_fold(rows, self.rows, folds, fit, self.method.ordered)
+
+    def saved(
+        self, model: Model, rows: PreparedRows, notes: Sequence[str], calibration: Calibration | None = None
+    ) -> Saved:
+        """A model that was trained on `rows`, with the arguments of the `Autoencoder` that would train so.
+
+        Without a `calibration`, the rows that neither trained nor validated give one.
+        """
         method, data, scaling = self.method, rows.data, rows.scaling
         distance_scale = None
         if method.geometric:
@@ -95,10 +129,15 @@ class Recipe:
             "scale": scaling.kind,
             "method": self.method_name,
             "method_options": self.method_options and dict(self.method_options),
+            "calibration_folds": self.calibration_folds,
         }
         record = {"name": method.name, "options": asdict(method)}
         training = Training(parameters, record, method.ordered, distance_scale, tuple(notes))
-        return Saved(model, scaling, Schema.of(data, scaling.mean), training)
+        if calibration is None:
+            spare, dependence = spare_rows(rows)
+            errors = calibration_errors(model, scaling, spare, method.ordered)
+            calibration = Calibration.of(errors, dependence, fingerprint(data))
+        return Saved(model, scaling, Schema.of(data, scaling.mean), training, calibration)
 
 
 def _distance_scale(model: Model, rows: np.ndarray) -> float | None:

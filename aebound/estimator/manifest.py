@@ -51,6 +51,15 @@ class Data(msgspec.Struct):
     columns: tuple[str, ...] | None
 
 
+class Calibrated(msgspec.Struct):
+    """A `Calibration`, but for its errors."""
+
+    together: Annotated[float, msgspec.Meta(ge=1)]
+    serial: bool
+    drifts: bool
+    trained_on: str | None
+
+
 class Parts(msgspec.Struct):
     """The parts that this release knows. The last three matter only by being there."""
 
@@ -58,6 +67,7 @@ class Parts(msgspec.Struct):
     data: Data
     network: Architecture
     training: Training
+    calibration: Calibrated | None = None
     counts: Counts | None = None
     rounding: dict[str, Any] | None = None
     orientation: dict[str, Any] | None = None

@@ -26,12 +26,14 @@ from aebound.data.scale.counts import CommonDepth
 from aebound.data.scale.scaling import FITTED_SCALES
 from aebound.data.schema import Schema
 from aebound.errors import InputError
+from aebound.estimator.calibration import Calibration, Dependence
 from aebound.estimator.fitted import Saved
-from aebound.estimator.manifest import MODEL_FILE, Entry, Manifest, Parts
+from aebound.estimator.manifest import MODEL_FILE, Calibrated, Entry, Manifest, Parts
 from aebound.models import NETWORKS, Architecture, Model, build_network
 
 _DATA_ARRAYS = ("scaling/offset", "scaling/span", "data/means")
 _ROUNDING, _CENTRE = "rounding/reach", "counts/centre"
+_CALIBRATION = "calibration/errors"
 
 
 def write_models(path: str | Path, models: Sequence[Saved], latent_dim: int, *, overwrite: bool) -> None:
@@ -49,7 +51,7 @@ def write_models(path: str | Path, models: Sequence[Saved], latent_dim: int, *, 
         checksum = hashlib.sha256(weights).hexdigest()
         files[_weights_file(checksum)] = weights
         own = {"network": saved.model.architecture, "training": saved.training}
-        entries[saved.model.latent_dim] = Entry(checksum, [*shared, *own], own)
+        entries[saved.model.latent_dim] = Entry(checksum, [*shared, *own], own | _optional_parts(saved))
     if len(entries) < len(models) or any(_shared_parts(saved) != shared for saved in models):
         raise ValueError("The models of one folder must differ in size, and share their scaling and schema.")
     files[MODEL_FILE] = Manifest(latent_dim, shared, entries).to_json().encode()
@@ -130,6 +132,13 @@ def _shared_parts(saved: Saved) -> dict[str, Any]:
     return parts
 
 
+def _optional_parts(saved: Saved) -> dict[str, Any]:
+    """A reader that skips these still gets the model right."""
+    if saved.calibration is None:
+        return {}
+    return {"calibration": Calibrated(*saved.calibration.dependence, saved.calibration.trained_on)}
+
+
 def _weights(saved: Saved) -> bytes:
     arrays = flatten_dict({"network": saved.model.variables}, sep="/")
     arrays.update(
@@ -141,6 +150,8 @@ def _weights(saved: Saved) -> bytes:
         arrays[_CENTRE] = saved.scaling.counts.centre
     if saved.model.filler is not None:
         arrays |= saved.model.filler.to_arrays("gaps/")
+    if saved.calibration is not None:
+        arrays[_CALIBRATION] = saved.calibration.errors
     return save(
         {name: np.array(array, order="C") for name, array in arrays.items()}, {"written_by": signature()}
     )
@@ -157,6 +168,7 @@ def _read_weights(folder: Path, checksum: str) -> dict[str, np.ndarray]:
 def _assembled(parts: Parts, arrays: dict[str, np.ndarray]) -> Saved:
     arrays = {name: array for name, array in arrays.items() if name.split("/")[0] in Parts.__struct_fields__}
     filler = None if parts.gaps is None else Filler.taken_from(arrays, "gaps/", parts.network.input_dim)
+    errors = arrays.pop(_CALIBRATION, None)
     _check_shapes(parts.network, arrays)
     offset, span, means = (arrays[name] for name in _DATA_ARRAYS)
     scale, shape = parts.scaling.kind, parts.data.feature_shape
@@ -172,7 +184,17 @@ def _assembled(parts: Parts, arrays: dict[str, np.ndarray]) -> Saved:
         Scaling(scale, offset, span, means, arrays.get(_ROUNDING), counts),
         Schema.from_dict(asdict(parts.data), shape, means, transposed=parts.orientation is not None),
         parts.training,
+        _calibration(parts, errors),
     )
+
+
+def _calibration(parts: Parts, errors: np.ndarray | None) -> Calibration | None:
+    if (part := parts.calibration) is None:
+        return None
+    widths = parts.network.latent_dim if parts.training.ordered else 1
+    if errors is None or errors.shape[:-1] != (widths,):
+        raise ValueError("its calibration errors do not fit the model")
+    return Calibration(errors, Dependence(part.together, part.serial, part.drifts), part.trained_on)
 
 
 def _check_shapes(architecture: Architecture, arrays: dict[str, np.ndarray]) -> None:

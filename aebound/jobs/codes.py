@@ -1,6 +1,7 @@
 """A saved model applied to a file: rows to codes and back. Other columns travel with them as text."""
 
 import re
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -8,17 +9,35 @@ import numpy as np
 import pandas as pd
 
 from aebound._util.spelling import option
-from aebound._util.wording import counted, listing
+from aebound._util.wording import counted, listing, percent, positional_label, rounded_percent
 from aebound.data import Dataset, ReadOptions, read_matching, table_writer
 from aebound.data.schema import UNSET
 from aebound.errors import InputError
-from aebound.estimator.autoencoder import load, share_kept
+from aebound.estimator.autoencoder import Autoencoder, load, share_kept
+from aebound.estimator.calibration import not_calibrated, require_rate
 from aebound.estimator.codes import code_names, code_width, wrong_width
 from aebound.estimator.storage import read_manifest
 from aebound.report.reports import Written
 
 _VALUES_DECODED_AT_ONCE = 2**23
 _CODE_NAME = re.compile(r"code_\d+")
+
+
+@dataclass(frozen=True)
+class Flagged(Written):
+    """Codes with ``is_anomaly``, which is 1 in the `anomalies` rows whose error is above the `threshold`."""
+
+    false_alarms: float
+    threshold: float
+    anomalies: int
+
+    @property
+    def sentence(self) -> str:
+        return (
+            f"{super().sentence} Flagged {counted(self.anomalies, 'row')} "
+            f"({rounded_percent(self.anomalies / self.rows)}) with an error above {self.threshold:.4g}, "
+            f"the threshold for {percent(self.false_alarms)} of false alarms."
+        )
 
 
 def encode_file(
@@ -29,27 +48,46 @@ def encode_file(
     *,
     width: int | None = None,
     errors: bool = False,
+    false_alarms: float | None = None,
+    calibrate: Any = None,
 ) -> Written:
-    """Write each row's code. `width` picks a size, as in `load`. `errors` adds a column ``row_error``."""
+    """Write each row's code. `width` picks a size, as in `load`.
+
+    Args:
+        errors: Add the columns ``worst_column`` and ``row_error``.
+        false_alarms: Add those and ``is_anomaly``, by the model's `threshold` for this rate.
+        calibrate: Normal rows to take that threshold from. The saved model is left as it is.
+    """
+    if calibrate is not None and false_alarms is None:
+        raise InputError(f"{option('calibrate')} is for a threshold. Give {option('false_alarms')} too.")
+    if (errors := errors or false_alarms is not None) and out.suffix.lower() == ".npy":
+        asked = option("errors" if false_alarms is None else "false_alarms")
+        raise InputError(f"{asked} adds named columns, which .npy cannot hold. Write .csv or .parquet.")
     model = load(folder, width)
     width = model.model_.latent_dim
-    rows, error, baseline = 0, 0.0, 0.0
-    with table_writer(out, [*code_names(width), *["row_error"] * errors]) as add_rows:
+    threshold, cautions = _threshold(model, false_alarms, calibrate, options)
+    added = [*["row_error"] * errors, *["is_anomaly"] * (threshold is not None)]
+    rows, error, baseline, anomalies = 0, 0.0, 0.0, 0
+    with table_writer(out, [*code_names(width), *added]) as add_rows:
         for data in model.read_parts(source, options):
             if not len(data.values):
                 continue
-            codes = model.transform(data)
+            codes, extras = model.transform(data), _carried(data)
             if errors:
-                codes = np.column_stack([codes, model.row_errors(data).astype(codes.dtype)])
-            extras = _carried(data)
+                row_errors, extras = model.row_errors(data), _with_worst_column(extras, model, data)
+                flags = [] if threshold is None else [row_errors > threshold]
+                anomalies += int(np.count_nonzero(flags))
+                codes = np.column_stack([codes, row_errors.astype(codes.dtype), *flags])
             add_rows(codes, None if extras is None else extras.rename(columns=_unlike_a_code))
             rows += len(codes)
             error += model.total_error(data)
             baseline += model.baseline_error(data)
     features, scale, kept = model.n_features_in_, model.scaling_.kind, share_kept(error, baseline)
-    return Written(
-        str(out), rows, features, data.ignored, scale, width, error / rows, kept, _notes(data, out)
-    )
+    notes = (*_notes(data, out), *cautions)
+    written = Written(str(out), rows, features, data.ignored, scale, width, error / rows, kept, notes)
+    if false_alarms is None or threshold is None:
+        return written
+    return Flagged(**vars(written), false_alarms=false_alarms, threshold=threshold, anomalies=anomalies)
 
 
 def decode_file(folder: Path, source: Any, out: Path, options: ReadOptions = UNSET) -> Written:
@@ -85,6 +123,31 @@ def decode_file(folder: Path, source: Any, out: Path, options: ReadOptions = UNS
     return Written(
         str(out), rows, model.n_features_in_, codes.ignored, model.scaling_.kind, width, None, None, notes
     )
+
+
+def _threshold(
+    model: Autoencoder, false_alarms: float | None, normal: Any, options: ReadOptions
+) -> tuple[float | None, tuple[str, ...]]:
+    """The threshold, if one was asked for, and notes on it."""
+    if false_alarms is None:
+        return None, ()
+    require_rate(false_alarms)
+    notes: tuple[str, ...] = ()
+    if normal is not None:
+        data = model.read(normal, options)
+        model.calibrate(data, options)
+        notes = tuple(f"In the calibration rows: {note}" for note in data.notes)
+    if model.calibration_ is None:
+        raise not_calibrated(false_alarms)
+    return model.calibration_.threshold(false_alarms), (*notes, *model.calibration_.notes)
+
+
+def _with_worst_column(extras: pd.DataFrame | None, model: Autoencoder, data: Dataset) -> pd.DataFrame:
+    """The carried columns, and the name of the feature with the largest part of each row's error."""
+    names = np.array(model.columns_ or [*map(positional_label, range(model.n_features_in_))], object)
+    worst = names[model.column_errors(data).argmax(axis=1)]
+    extras = pd.DataFrame() if extras is None else extras
+    return extras.rename(columns={"worst_column": "worst_column (input)"}).assign(worst_column=worst)
 
 
 def _refuse_a_gap(codes: Dataset) -> None:

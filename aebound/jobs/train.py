@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -52,6 +53,7 @@ def train_autoencoder(
     epochs: int | None = None,
     split: str = "auto",
     keep_outliers: bool = False,
+    calibration_folds: int | None = None,
     color: str | None = None,
     seed: int = 0,
     progress: Callable[[str, float], None] | None = None,
@@ -61,7 +63,8 @@ def train_autoencoder(
 
     Args:
         entropy, noise, assume: What is known of the data, for the floor; see `SampleFloors`.
-        test: Test rows from elsewhere. Then none of `x` is set aside for testing.
+        test: Test rows from elsewhere. Then none of `x` is set aside for testing. They need not be normal,
+            so they never calibrate the model's threshold.
         color: The column that colours the picture of the latent space.
         progress: Called with a label and the share of that step that is done.
     """
@@ -71,6 +74,7 @@ def train_autoencoder(
         RowOptions(scale, split, keep_outliers, seed),
         method,
         method_options,
+        calibration_folds,
     )
     progress = progress or (lambda label, fraction: None)
     data = read_data(x, stream=True)
@@ -95,12 +99,15 @@ def train_autoencoder(
         seed=seed,
     )
 
-    progress("Training", 0)
     folder = Path(checkpoints) if checkpoints and hosts.is_writing_host() else None
+    used, calibration = recipe.for_threshold(
+        rows, folder, partial(progress, "Training the calibration folds")
+    )
+    progress("Training", 0)
     history = History(training, validation, recipe, folder)
     hooks = [history.record, lambda check: progress("Training", check.step / check.steps)]
     pca = Pca.fit(training, masked=rows.masked)
-    trained = recipe.fit(rows, hooks=hooks, checkpoints=folder, pca=pca)
+    trained = recipe.fit(used, hooks=hooks, checkpoints=folder, pca=pca)
     progress("Computing floors", 0)
     kept = measure(trained.model, training, validation, history.epoch_at(trained.kept_at))
     *curve, kept = (_within(point, epochs) for point in (*history.points, kept))
@@ -115,7 +122,7 @@ def train_autoencoder(
     if latent_dim >= training.shape[1]:
         notes += (f"A code of size {latent_dim} is no smaller than a row, so it compresses nothing.",)
 
-    saved = recipe.saved(trained.model, rows, (*rows.notes, *trained.notes))
+    saved = recipe.saved(trained.model, used, (*rows.notes, *trained.notes), calibration)
     pca_errors = pca.row_errors(rows.test).mean(axis=1)
     errors = trained.model.row_errors(rows.test)
     sizes = _widths(trained.model, rows.test, pca_errors, saved.training.ordered, verdict)

@@ -1,0 +1,68 @@
+"""Errors of rows that are judged one by one, where a set point counts by how far it has moved.
+
+A set point is a column that was constant in training. The scaling only says whether it moved, which keeps one
+such row from deciding a mean error. Here the network reads it as it was in training, and the move is added.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from aebound.data import Dataset, Scaling
+from aebound.data.gaps import has_gaps, own_weights
+from aebound.models import Model
+
+# Nothing in the training rows gives a set point a unit, so this share of its own value is a convention.
+_SET_POINT_UNIT = 0.01
+_FARTHEST_MOVE = 1e15  # Its square must fit in float32.
+
+
+def set_point_units(scaling: Scaling) -> np.ndarray:
+    """For each column whose `span` is 0, the move that counts as an error of 1.
+
+    A zero has no size of its own. It takes the finest unit among the other columns, or 1 if that is finer.
+    """
+    size, rounding = np.abs(scaling.offset), 0.0 if scaling.rounding is None else scaling.rounding
+    finest = scaling.span[scaling.span > 0].min(initial=1.0)
+    return np.where(size > rounding, _SET_POINT_UNIT * size, finest)[scaling.span == 0]
+
+
+@dataclass(frozen=True, eq=False)
+class JudgedRows:
+    """
+    Attributes:
+        scaled: The rows, with each set point where it was in training, and NaN in masked cells.
+        set_points, moves: Those columns' positions, and their squared moves in each row.
+    """
+
+    scaled: np.ndarray
+    set_points: np.ndarray
+    moves: np.ndarray
+
+    @classmethod
+    def of(cls, data: Dataset, scaling: Scaling) -> JudgedRows:
+        values = scaling.filled(data).values
+        scaled, set_points = scaling.apply(values), np.flatnonzero(scaling.span == 0)
+        distances = np.abs(values[:, set_points] - scaling.offset[set_points])
+        units = set_point_units(scaling)
+        moves = np.square(np.minimum(distances, _FARTHEST_MOVE * units) / units)
+        moves[scaled[:, set_points] == 0] = 0  # The scaling knows what is only rounding.
+        scaled[:, set_points] = 0
+        scaled = data.with_gaps(scaled)
+        if moves.any() and has_gaps(scaled):
+            moves *= own_weights(scaled)[:, set_points]
+        return cls(scaled, set_points, moves)
+
+    def errors(self, model: Model, widths: Sequence[int]) -> np.ndarray:
+        """Each row's error at each width, with shape (widths, rows)."""
+        return model.errors_by_width(self.scaled, widths, own_weights) + self.moves.sum(axis=1)
+
+    def column_errors(self, model: Model, width: int) -> np.ndarray:
+        """Each cell's part of its row's error. A masked cell has none."""
+        drawn = model.drawn(self.scaled)
+        squares = np.square(drawn - model.decode(model.encode(drawn)[:, :width]))
+        if has_gaps(self.scaled):
+            squares *= own_weights(self.scaled)
+        squares[:, self.set_points] += self.moves
+        return squares
