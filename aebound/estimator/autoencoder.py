@@ -23,7 +23,6 @@ from aebound.data.schema import UNSET
 from aebound.data.split.order import DRIFT
 from aebound.errors import InputError
 from aebound.estimator.calibration import (
-    DRIFTING,
     Calibration,
     calibration_errors,
     fingerprint,
@@ -183,8 +182,8 @@ class Autoencoder(TransformerMixin, BaseEstimator):
         if self.calibration_ is None:
             raise not_calibrated(float(false_alarms))
         threshold = self.calibration_.narrowed(width).threshold(float(false_alarms))
-        if self.calibration_.dependence.drifts:
-            warnings.warn(DRIFTING, stacklevel=2)
+        for note in self.calibration_.notes:
+            warnings.warn(note, stacklevel=2)
         return threshold
 
     def calibrate(self, X: Any, options: ReadOptions = UNSET) -> Self:

@@ -10,14 +10,14 @@ import numpy as np
 
 from aebound._util.blocks import sample_rows
 from aebound._util.spelling import option
-from aebound._util.wording import percent
+from aebound._util.wording import counted, percent
 from aebound.data import Dataset, Scaling
 from aebound.errors import InputError
 from aebound.estimator.scores import JudgedRows
 from aebound.models import Model
 
-DRIFTING = "The data drifts, so later rows may raise far more false alarms. Calibrate on recent, normal rows."
-SERIAL = "Neighbouring rows are alike, so the rate of false alarms is not guaranteed, and may be higher."
+_DRIFTS = "The data drifts, so later rows may raise far more false alarms. Calibrate on recent, normal rows."
+_SERIAL = "The rows are in order, so the rate of false alarms is not guaranteed: slow changes raise it."
 
 # As a share of a row's length. The same row's error varies by less between batches and machines.
 _ROUNDING = 8 * float(np.finfo(np.float32).eps)
@@ -65,7 +65,7 @@ class Calibration:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return (DRIFTING,) if self.dependence.drifts else (SERIAL,) * self.dependence.serial
+        return (_DRIFTS,) if self.dependence.drifts else (_SERIAL,) * self.dependence.serial
 
     def narrowed(self, width: int) -> Calibration:
         return replace(self, errors=self.errors[:width])
@@ -123,8 +123,8 @@ def fingerprint(data: Dataset) -> str:
 def _needs(false_alarms: float, together: float = 1.0) -> str:
     rows = max(1, math.ceil((together - _SLACK) / false_alarms - together))
     return (
-        f"A false-alarm rate of {percent(false_alarms)} needs the errors of {rows:,} rows that neither "
-        "trained the model nor chose it"
+        f"A false-alarm rate of {percent(false_alarms)} needs the errors of {counted(rows, 'row')} that "
+        "neither trained the model nor chose it"
     )
 
 

@@ -15,7 +15,7 @@ from aebound.models import Model
 
 # Nothing in the training rows gives a set point a unit, so this share of its own value is a convention.
 _SET_POINT_UNIT = 0.01
-_FARTHEST_MOVE = 1e15  # Its square must fit in float32.
+FARTHEST_MOVE = 1e15  # Its square must fit in float32.
 
 
 def set_point_units(scaling: Scaling) -> np.ndarray:
@@ -46,7 +46,7 @@ class JudgedRows:
         scaled, set_points = scaling.apply(values), np.flatnonzero(scaling.span == 0)
         distances = np.abs(values[:, set_points] - scaling.offset[set_points])
         units = set_point_units(scaling)
-        moves = np.square(np.minimum(distances, _FARTHEST_MOVE * units) / units)
+        moves = np.square(np.minimum(distances, FARTHEST_MOVE * units) / units)
         moves[scaled[:, set_points] == 0] = 0  # The scaling knows what is only rounding.
         scaled[:, set_points] = 0
         scaled = data.with_gaps(scaled)

@@ -1,8 +1,10 @@
 """How well `row_errors` ranks anomalies, beside pyod's detectors. Every detector has its defaults.
 
-Our size is the default search's answer on the normal training rows. It needs `pyod` and `torch`.
+Our size comes from the normal training rows, by the manual's recipe or the default search.
+It needs `pyod` and `torch`.
 """
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +15,7 @@ from experiments.anomalies.sets import SETS, Problem
 from experiments.common import kept_json, make_parser, write_table
 
 DRAWS = 3
-DETECTORS = ("aebound", "pyod's autoencoder", "pyod's PCA", "pyod's isolation forest")
+DETECTORS = ("recipe", "default search", "pyod's autoencoder", "pyod's PCA", "pyod's isolation forest")
 
 
 def peers(training: np.ndarray, rows: np.ndarray, seed: int) -> list[np.ndarray]:
@@ -31,12 +33,22 @@ def peers(training: np.ndarray, rows: np.ndarray, seed: int) -> list[np.ndarray]
     return [detector.fit(training).decision_function(rows) for detector in detectors]
 
 
-def measure(problem: Problem, seed: int, effort: float) -> dict:
+def auc(problem: Problem, scores: np.ndarray) -> float:
+    return roc_auc_score(np.arange(len(scores)) >= len(problem.normal), scores)
+
+
+def with_defaults(problem: Problem, seed: int, effort: float) -> dict:
     rows = np.concatenate([problem.normal, problem.anomalies])
-    is_anomaly = np.arange(len(rows)) >= len(problem.normal)
-    report = aebound.find_latent_size(problem.training, answer_only=True, effort=effort, seed=seed)
-    scores = [report.model.row_errors(rows), *peers(problem.training.astype(float), rows.astype(float), seed)]
-    return {"size": report.model.latent_dim, "auc": [roc_auc_score(is_anomaly, each) for each in scores]}
+    model = aebound.find_latent_size(problem.training, answer_only=True, effort=effort, seed=seed).model
+    scores = [model.row_errors(rows), *peers(problem.training.astype(float), rows.astype(float), seed)]
+    return {"size": model.latent_dim, "auc": [auc(problem, each) for each in scores]}
+
+
+def by_the_recipe(problem: Problem, seed: int, effort: float) -> dict:
+    size = aebound.find_latent_size(problem.training, keep=0.5, network="pca", answer_only=True).latent_dim
+    model = aebound.Autoencoder(size, effort=effort, seed=seed).fit(problem.training)
+    errors = model.row_errors(np.concatenate([problem.normal, problem.anomalies]))
+    return {"size": size, "auc": [auc(problem, errors)]}
 
 
 def main() -> None:
@@ -46,17 +58,16 @@ def main() -> None:
     draws, effort = (1, 0.05) if arguments.quick else (DRAWS, 1.0)
     lines, means = [], []
     for name, make in SETS.items():
-        runs = [
-            kept_json(
-                arguments.out / f"auc-{make.__name__}-{draw}-{effort}.json",
-                lambda make=make, draw=draw: measure(make(arguments.data, draw), draw, effort),
-            )
-            for draw in range(draws)
-        ]
-        means.append(np.mean([run["auc"] for run in runs], axis=0))
-        lines.append([name, ", ".join(str(run["size"]) for run in runs), *map("{:.3f}".format, means[-1])])
-    lines.append(["mean", "", *map("{:.3f}".format, np.mean(means, axis=0))])
-    write_table(arguments.out / "auc.md", ["set", "our sizes", *DETECTORS], lines)
+        problems, sizes, aucs = [make(arguments.data, draw) for draw in range(draws)], [], []
+        for key, measure in {"recipe": by_the_recipe, "auc": with_defaults}.items():
+            paths = [arguments.out / f"{key}-{make.__name__}-{draw}-{effort}.json" for draw in range(draws)]
+            runs = [kept_json(paths[n], partial(measure, problems[n], n, effort)) for n in range(draws)]
+            sizes.append(", ".join(str(run["size"]) for run in runs))
+            aucs.extend(np.mean([run["auc"] for run in runs], axis=0))
+        means.append(aucs)
+        lines.append([name, *sizes, *map("{:.3f}".format, aucs)])
+    lines.append(["mean", "", "", *map("{:.3f}".format, np.mean(means, axis=0))])
+    write_table(arguments.out / "auc.md", ["set", "recipe's sizes", "default sizes", *DETECTORS], lines)
 
 
 if __name__ == "__main__":
