@@ -1,4 +1,4 @@
-"""The share of new, normal rows above `threshold`, over many draws of the data, the fit and the calibration."""
+"""The share of new, normal rows above `threshold`, over many draws of the data and the fit."""
 
 import warnings
 from collections.abc import Callable
