@@ -187,6 +187,10 @@ def train(
         int | None,
         option(o.TRAINING, "N", "The most epochs. By default it suits the data.", parser=parsing.count),
     ] = None,
+    calibration_folds: Annotated[
+        int | None,
+        option(o.TRAINING, "N", "Train N more models, for a threshold on few rows.", parser=parsing.count),
+    ] = None,
     out: o.OutFolder = None,
     color: Annotated[
         str | None, option(o.OUTPUT, "COLUMN", "Colour the latent picture by this column.")
@@ -216,6 +220,7 @@ def train(
             method=method,
             method_options=method_options or None,
             epochs=epochs,
+            calibration_folds=calibration_folds,
             color=color,
             progress=progress,
             checkpoints=folder.checkpoints if folder else None,
@@ -245,8 +250,20 @@ def encode(
         ),
     ] = None,
     errors: Annotated[
-        bool, option(o.OUTPUT, o.FLAG, "Add each row's error, as row_error.", "--errors")
+        bool, option(o.OUTPUT, o.FLAG, "Add each row's worst_column and row_error.", "--errors")
     ] = False,
+    false_alarms: Annotated[
+        float | None,
+        option(
+            o.OUTPUT,
+            "RATE",
+            "Add is_anomaly too, with this share of normal rows flagged.",
+            parser=parsing.rate,
+        ),
+    ] = None,
+    calibrate: Annotated[
+        str | None, option(o.OUTPUT, "FILE", "Take the threshold from these new, normal rows.")
+    ] = None,
     force: o.Force = False,
     json: o.Json = False,
     reading: o.Group,
@@ -258,8 +275,13 @@ def encode(
     out = destinations.check_file(out, data, force)
     if errors and out.suffix.lower() == ".npy":
         raise InputError("--errors adds a named column, which .npy cannot hold. Write .csv or .parquet.")
+    if calibrate is not None:
+        destinations.check_file(out, calibrate, force)
     options = aebound.ReadOptions(**reading)
-    console.show(jobs.encode_file(model, data, out, options, width=latent, errors=errors), data, json)
+    written = jobs.encode_file(
+        model, data, out, options, width=latent, errors=errors, false_alarms=false_alarms, calibrate=calibrate
+    )
+    console.show(written, data, json)
 
 
 @app.command(cls=_Command)

@@ -58,6 +58,14 @@ def share(text: str) -> float | str:
     raise BadParameter(f"it must be above 0% and below 100%, such as 95% or 0.95, or signal, not {text!r}.")
 
 
+def rate(text: str) -> float:
+    """1% or 0.01. A bare 1 could mean either, so it is refused."""
+    with suppress(ArithmeticError, ValueError):
+        if 0 < (number := float(Decimal(text.removesuffix("%")) / (100 if text.endswith("%") else 1))) < 1:
+            return number
+    raise BadParameter(f"it must be above 0% and below 100%, such as 1% or 0.01, not {text!r}.")
+
+
 def sizes(text: str) -> list[int]:
     """Sizes and ranges with commas between them, as in 1-8,16,32."""
     found: set[int] = set()

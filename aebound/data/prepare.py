@@ -40,6 +40,7 @@ class PreparedRows:
     """
     Attributes:
         own_rows: All the scaled rows of `data`, with any test rows last.
+        positions: Where each of them stands in `data`.
         rows: All of them but the test rows, and then any validation rows from elsewhere.
         folds: Pairs of training and validation positions in `rows`.
         training: The rows that the scaling was fitted on and that the final model trains on. Under
@@ -56,6 +57,7 @@ class PreparedRows:
     scaling: Scaling
     scale: ScaleChoice
     own_rows: np.ndarray
+    positions: np.ndarray
     rows: np.ndarray
     folds: tuple[tuple[np.ndarray, np.ndarray], ...]
     training: np.ndarray
@@ -159,6 +161,7 @@ def prepare_rows(
         scaling=scaling,
         scale=scale,
         own_rows=own_rows,
+        positions=np.concatenate([order, own_tests]),
         rows=rows,
         folds=tuple(pairs),
         training=rows[:fitted],

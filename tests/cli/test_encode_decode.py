@@ -122,7 +122,7 @@ def test_other_columns_stay_text_and_are_never_taken_for_codes(cli, model):
     frame(3).assign(id=["=1+1", "007", "a,b"], code_1=0.9).to_csv("odd.csv", index=False)
     cli("encode model odd.csv --latent 1 --errors --out codes.csv")
     codes = read("codes.csv")
-    assert list(codes) == ["id", "code_1 (input)", "code_0", "row_error"]
+    assert list(codes) == ["id", "code_1 (input)", "worst_column", "code_0", "row_error"]
     assert codes["id"].tolist() == ["'=1+1", "007", "a,b"]
     np.testing.assert_allclose(codes["row_error"], model.row_errors(frame(3), width=1), atol=1e-5)
     assert cli("decode model codes.csv --out rows.parquet --json").json["latent_dim"] == 1
