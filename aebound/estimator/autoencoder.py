@@ -217,7 +217,10 @@ class Autoencoder(TransformerMixin, BaseEstimator):
 
     def calibrate(self, X: Any, options: ReadOptions = UNSET) -> Self:
         """Read `threshold` from these normal rows from now on. None of them may have been given to `fit`."""
-        data, saved = self._readable(self.read(X, options) if isinstance(X, str | Path) else X), self._saved
+        data, saved = (
+            self._readable(self.read(X, options) if isinstance(X, str | Path) else in_any_order(X)),
+            self._saved,
+        )
         trained_on = saved.calibration.trained_on if saved.calibration else None
         if fingerprint(data) == trained_on:
             raise InputError(

@@ -6,6 +6,7 @@ such row from deciding a mean error. Here the network reads it as it was in trai
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -28,6 +29,15 @@ def set_point_units(scaling: Scaling) -> np.ndarray:
     return np.where(size > rounding, _SET_POINT_UNIT * size, finest)[scaling.span == 0]
 
 
+def squared_moves(scaling: Scaling, values: Any, scaled: Any) -> Any:
+    """Each set point's part of each row's error. An export traces this."""
+    xp, units = values.__array_namespace__(), set_point_units(scaling)
+    set_points = np.flatnonzero(scaling.span == 0)
+    distances = abs(values[:, set_points] - scaling.offset[set_points])
+    moves = xp.square(xp.minimum(distances, FARTHEST_MOVE * units) / units)
+    return xp.where(scaled[:, set_points] == 0, 0, moves)  # The scaling knows what is only rounding.
+
+
 @dataclass(frozen=True, eq=False)
 class JudgedRows:
     """
@@ -44,10 +54,7 @@ class JudgedRows:
     def of(cls, data: Dataset, scaling: Scaling) -> JudgedRows:
         values = scaling.filled(data).values
         scaled, set_points = scaling.apply(values), np.flatnonzero(scaling.span == 0)
-        distances = np.abs(values[:, set_points] - scaling.offset[set_points])
-        units = set_point_units(scaling)
-        moves = np.square(np.minimum(distances, FARTHEST_MOVE * units) / units)
-        moves[scaled[:, set_points] == 0] = 0  # The scaling knows what is only rounding.
+        moves = squared_moves(scaling, values, scaled)
         scaled[:, set_points] = 0
         scaled = data.with_gaps(scaled)
         if moves.any() and has_gaps(scaled):

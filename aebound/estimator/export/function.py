@@ -10,6 +10,7 @@ import numpy as np
 from aebound.data.scale.scaling import LARGEST_SCALED
 from aebound.estimator.export.missing import MissingCells, best_guesses
 from aebound.estimator.fitted import Saved
+from aebound.estimator.scores import squared_moves
 from aebound.models import Model
 
 INPUT = "rows"
@@ -36,7 +37,7 @@ class WholeModel:
         unknown = _any(codes != codes)
         decoded = self._network("decode", self.model.as_centred(codes))
         reconstruction = self.scaling.inverse_formula(decoded.astype(np.float64)).astype(rows.dtype)
-        errors = jnp.sum(jnp.square(decoded - scaled), axis=1)
+        errors = self._errors(rows, scaled, decoded)
         # `row_errors` puts a random draw in each masked cell. An error without it would be lower.
         unscored = unknown | _any(gaps) if self.missing.treatment == "mask" else unknown
         return codes, jnp.where(unknown, np.nan, reconstruction), jnp.where(unscored[:, 0], np.nan, errors)
@@ -54,6 +55,15 @@ class WholeModel:
             scaled = best_guesses(self.model.filler, scaled.astype(np.float64), gaps).astype(np.float32)
             refused |= ~_any(~gaps)
         return scaled, refused
+
+    def _errors(self, rows: Any, scaled: Any, decoded: Any) -> Any:
+        """As in `JudgedRows`, the network reads a set point as it was in training, and the move is added."""
+        moved = 0
+        if (set_points := self.scaling.span == 0).any():
+            moved = squared_moves(self.scaling, rows, scaled).sum(axis=1).astype(np.float32)
+            scaled = jnp.where(set_points, 0, scaled)
+            decoded = self._network("decode", self._network("encode", scaled))
+        return jnp.sum(jnp.square(decoded - scaled), axis=1) + moved
 
     def _network(self, method: str, values: Any) -> Any:
         # As it was trained: a module that makes arrays of its own would otherwise make them in float64.
