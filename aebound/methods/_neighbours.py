@@ -14,8 +14,8 @@ from aebound.methods.base import Batch, Method, Net
 from aebound.models import Model
 from aebound.models.search_start import ready_for_index
 
-_GROUPS = 8
-_TEMPERATURE = 0.7
+_GROUPS = 16
+_TEMPERATURE = 0.8
 
 
 @dataclass(frozen=True)

@@ -118,7 +118,7 @@ def plan_search_codes(network: str, feature_shape: tuple[int, ...], size: int, m
 
 def _search_schedule(features: int, rows: int) -> Schedule:
     """A row's neighbours are those in its batch, so batches are large."""
-    steps, rate = math.ceil(min(5 * math.sqrt(rows), 800)), 0.06 / math.sqrt(max(features, 64))
+    steps, rate = math.ceil(min(10 * math.sqrt(rows), 1500)), 0.06 / math.sqrt(max(features, 64))
     decay = 0.002 / rate * min(1, 4000 / rows)
     batch_size = min(rows, int(np.clip(2 ** round(math.log2(rows / 4)), 64, 512)))
     return Schedule(steps, batch_size, rate, math.ceil(steps / 4), weight_decay=decay)
@@ -208,7 +208,7 @@ def plan_rung(architecture: Architecture, rows: int, widest: int, above: Above, 
 
     alone = plan_schedules(architecture, rows)[-1]
     if architecture.metric:
-        return alone.lasting(math.ceil(alone.steps / 2))
+        return alone.lasting(math.ceil(alone.steps / 4))
     total = _LADDER_TRAININGS * alone.steps
     if architecture.input_dim > _FEW_COLUMNS:
         total = min(total, budget * _MOST_LADDER_STEPS)
