@@ -35,6 +35,7 @@ from aebound.training.step import (
 
 _ATTEMPTS = 3
 _SLOWDOWN = 5
+_BATCHES_FOR_STATISTICS = 32
 
 
 class Check(NamedTuple):
@@ -171,6 +172,8 @@ class _Run:
                 state = state._replace(best_error=math.inf if error is None else error, best_step=state.step)
             count = min(self.schedule.steps_per_check, self.stage_length - state.position)
             state, loss = self._advance(state, stage, count)
+            if self.validation is not None or state.position == self.stage_length:
+                state = self._with_statistics(state, stage)
             error = self._validate(state.weights, stage)
             if not math.isfinite(loss + (error or 0)):
                 return None
@@ -241,8 +244,27 @@ class _Run:
         state = state._replace(weights=weights, moments=moments, step=step + count, position=position + count)
         return state, float(np.average(jax.device_get(losses), weights=lengths))
 
+    def _with_statistics(self, state: _State, stage: Stage) -> _State:
+        """Batch statistics for the present weights: the mean over some steps that are then thrown away."""
+        if not jax.tree.leaves(state.weights.state):
+            return state
+        found = []
+        for later in range(_BATCHES_FOR_STATISTICS):
+            rows, batches = self._chunk(int(state.step) + later, 1)
+            arguments = self._step_arguments(state.weights, state.moments, stage, rows, batches, 0, later)
+            found.append(jax.device_get(run_steps(*arguments, devices=self.devices)[0].state))
+        mean = jax.tree.map(lambda *each: np.mean(each, 0, np.float64).astype(each[0].dtype), *found)
+        return state._replace(weights=state.weights._replace(state=self.devices.put(mean)))
+
     def _step_arguments(
-        self, weights: Weights, moments: Any, stage: Stage, rows: Any, batches: np.ndarray, position: int
+        self,
+        weights: Weights,
+        moments: Any,
+        stage: Stage,
+        rows: Any,
+        batches: np.ndarray,
+        position: int,
+        draw: int = 0,
     ) -> tuple:
         schedule, network = self.schedule, self.model.network
         most = steps_per_call(network)
@@ -250,7 +272,7 @@ class _Run:
             np.float32(schedule.weight_decay),
             np.float32(schedule.noise) if schedule.noise else None,
             np.int32(stage.frozen_units),
-            np.uint32(self.seed),
+            np.uint32(self.seed ^ draw),
         )
         return (
             network,

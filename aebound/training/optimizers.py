@@ -50,7 +50,10 @@ class GivenOptimizer:
 
         params, slopes = _joined(weights), _joined(gradients)
         state = jax.tree.map(_as_typed, jax.eval_shape(self.transformation.init, params), moments.inner)
-        updates, state = optax.with_extra_args_support(self.transformation).update(
+        given = self.transformation
+        # `optax.MultiSteps` is no tuple, and passes extra arguments on.
+        given = optax.with_extra_args_support(given) if isinstance(given, tuple) else given
+        updates, state = given.update(
             slopes, state, params, value=value, grad=slopes, value_fn=lambda tree: loss(apart(tree))
         )
         return apart(updates), Moments(moments.count + 1, _without_keys(state))

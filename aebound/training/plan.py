@@ -9,10 +9,11 @@ import numpy as np
 from aebound._util.spelling import option
 from aebound.errors import InputError
 from aebound.models import NETWORKS, Architecture, sigmoid_architecture
-from aebound.models.architecture import CUSTOM
+from aebound.models.custom.network import CustomArchitecture
 from aebound.training.optimizers import GivenOptimizer
 
 _CHECKS = 20
+_MOST_STEPS = 12_000
 _FEW_ROWS = 10_000
 _FEW_COLUMNS = 32
 _FEW_UNITS = 8
@@ -21,8 +22,6 @@ _LADDER_TRAININGS = 3
 _MOST_LADDER_STEPS = 10_500
 _FIRST_TOP = 64
 _GROWTH = 8
-# For a user's network, which starts from random weights.
-_CUSTOM_RATE, _CUSTOM_DECAY = 0.005, 0.1
 
 
 @dataclass(frozen=True)
@@ -118,12 +117,7 @@ def plan_schedules(architecture: Architecture, rows: int) -> list[Schedule]:
     Noisy data wants the strong regularisation of the first; a clean manifold wants the weak of the second.
     """
     batch_size = min(rows, int(np.clip(2 ** round(math.log2(rows / 16)), 64, 256)))
-    # With few columns a step costs next to nothing, and flattening a curved set takes many.
-    least_steps = 3000 if architecture.input_dim <= _FEW_COLUMNS else 800
-    steps = math.ceil(np.clip(50 * math.sqrt(rows), least_steps, 12_000))
-    if architecture.input_dim > 10 * rows:
-        # So few rows are memorised at once, and every step is costly.
-        steps = math.ceil(steps / 4)
+    steps = _steps(architecture, rows)
     schedule = Schedule(
         steps=steps,
         batch_size=batch_size,
@@ -133,8 +127,11 @@ def plan_schedules(architecture: Architecture, rows: int) -> list[Schedule]:
         steps_per_check=math.ceil(steps / _CHECKS),
         patience=_CHECKS // 2,
     )
-    if architecture.network == CUSTOM:
-        return [replace(schedule, learning_rate=_CUSTOM_RATE, weight_decay=_CUSTOM_DECAY)]
+    if isinstance(architecture, CustomArchitecture):
+        # Adam moves every weight by about the rate, so a unit with many inputs needs a lower one.
+        rate = 0.1 / math.sqrt(max(128, architecture.most_inputs))
+        # It starts from random weights, not from PCA, and has further to go.
+        return [replace(schedule, learning_rate=rate, weight_decay=0.1).lasting(min(2 * steps, _MOST_STEPS))]
     if architecture.network == "sigmoid" or architecture.constrained:
         # The first needs large weights, and the second is regularised by its limit.
         return [schedule]
@@ -142,6 +139,14 @@ def plan_schedules(architecture: Architecture, rows: int) -> list[Schedule]:
     if rows >= _FEW_ROWS:
         return [replace(schedule, weight_decay=decay)]
     return [replace(schedule, weight_decay=decay, noise=0.2), replace(schedule, weight_decay=decay / 10)]
+
+
+def _steps(architecture: Architecture, rows: int) -> int:
+    # With few columns a step costs next to nothing, and flattening a curved set takes many.
+    least_steps = 3000 if architecture.input_dim <= _FEW_COLUMNS else 800
+    steps = math.ceil(np.clip(50 * math.sqrt(rows), least_steps, _MOST_STEPS))
+    # So few rows are memorised at once, and every step is costly.
+    return math.ceil(steps / 4) if architecture.input_dim > 10 * rows else steps
 
 
 def ladder_top(size: int) -> int:
@@ -191,7 +196,7 @@ def plan_rung(architecture: Architecture, rows: int, widest: int, above: Above, 
         return max(1, math.sqrt(2 / size))
 
     alone = plan_schedules(architecture, rows)[-1]
-    total = _LADDER_TRAININGS * alone.steps
+    total = _LADDER_TRAININGS * _steps(architecture, rows)
     if architecture.input_dim > _FEW_COLUMNS:
         total = min(total, budget * _MOST_LADDER_STEPS)
     share = weight(architecture.latent_dim) / sum(map(weight, rungs(1, widest)))
@@ -199,7 +204,7 @@ def plan_rung(architecture: Architecture, rows: int, widest: int, above: Above, 
     steps = min(alone.steps, math.ceil(share * total * max(1, above.gain / 5)))
     # Less momentum suits short runs.
     rung = replace(alone, steps=steps, steps_per_check=math.ceil(steps / 4), betas=(0.8, 0.99))
-    if architecture.constrained or architecture.network == CUSTOM:
+    if architecture.constrained or isinstance(architecture, CustomArchitecture):
         return rung
     # What the rung above could not explain is what few rows would be overfitted on. Where that is most of
     # the variance, the network is short of room instead, and strong decay would take more away.

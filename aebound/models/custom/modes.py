@@ -16,9 +16,6 @@ FLAGS = {
     "deterministic": False,
     "use_running_average": False,
 }
-# Flax's default of 0.99 remembers hundreds of steps, so after a short run the averages would describe
-# earlier weights. They take no part in a training step.
-_MOST_MOMENTUM = 0.9
 
 
 @contextmanager
@@ -42,7 +39,8 @@ def _with_flags(training: bool, call: Callable[..., Any], args: tuple, kwargs: d
     if context.method_name != "__call__":
         return call(*args, **kwargs)
     if isinstance(module, nn.BatchNorm):
-        set_field("momentum", min(module.momentum, _MOST_MOMENTUM))
+        # Running averages describe earlier weights. The loop averages over batches at the present ones.
+        set_field("momentum", 0.0)
     names = list(inspect.signature(module.__call__).parameters)
     given = dict(zip(names, args, strict=False)) | kwargs
     for flag, in_training in FLAGS.items():

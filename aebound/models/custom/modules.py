@@ -57,6 +57,10 @@ class Modules:
     def __repr__(self) -> str:
         return f"Modules(size={self.size})"
 
+    def __reduce__(self) -> tuple:
+        # For joblib, which sends fitted estimators between processes. Flax's layers hold local functions.
+        return Modules, (self.make, self.size, self.feature_shape)
+
     def init(self, seed: Any, rows: jax.Array) -> dict[str, Any]:
         """From the modules' own initialisers."""
         variables: dict[str, Any] = {"params": {}}

@@ -31,6 +31,11 @@ class CustomArchitecture(Architecture):
     def multiply_adds(self) -> int:
         return sum(leaf.size for leaf in jax.tree.leaves(self.modules.shapes["params"]))
 
+    @property
+    def most_inputs(self) -> int:
+        """Of any one unit. Flax keeps a kernel's outputs on its last axis."""
+        return max(math.prod(leaf.shape[:-1]) for leaf in jax.tree.leaves(self.modules.shapes["params"]))
+
 
 class CustomNetwork(Network):
     """`encode` and `decode` are always in evaluation mode."""
