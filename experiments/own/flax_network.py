@@ -1,4 +1,4 @@
-"""Size autoencoders that were not written for aebound, and compare with a plain training of each size.
+"""Size a convolutional Flax autoencoder, and compare with plain, separate trainings of its sizes.
 
 The plain training is a Flax tutorial's: Adam at 0.001 and batches of 64, keeping the best epoch.
 """
@@ -41,33 +41,8 @@ class ConvDecoder(nn.Module):
         return nn.sigmoid(nn.ConvTranspose(1, (3, 3), strides=(2, 2))(x))
 
 
-class Dense(nn.Module):
-    widths: tuple[int, ...]
-    bounded: bool = False
-
-    @nn.compact
-    def __call__(self, x, train: bool):
-        x = x.reshape(len(x), -1)
-        for width in self.widths[:-1]:
-            x = nn.relu(nn.Dense(width)(x))
-        x = nn.Dense(self.widths[-1])(x)
-        return nn.sigmoid(x) if self.bounded else x
-
-
-def conv(side, size):
-    return ConvEncoder(size), ConvDecoder(side)
-
-
-def dense(side, size, hidden=(128, 64)):
-    return Dense((*hidden, size)), Dense((*hidden[::-1], side**2), bounded=True)
-
-
-def following(side, size):
-    """Its hidden widths follow the size."""
-    return dense(side, size, (4 * size,))
-
-
-NETWORKS = {"conv": conv, "dense": dense, "following": following}
+def make(size):
+    return ConvEncoder(size), ConvDecoder(side=12)
 
 
 class Joined(nn.Module):
@@ -119,12 +94,10 @@ def images(source, count):
 def main(arguments=None):
     parser = make_parser("own", __doc__)
     parser.add_argument("mnist", help="MNIST's training images, as an IDX file")
-    parser.add_argument("--network", choices=NETWORKS, default="conv")
     parser.add_argument("--keep", type=float, default=0.85)
-    parser.add_argument("--also", type=int, nargs="*", default=[], help="more rungs to train plainly")
+    parser.add_argument("--also", type=int, nargs="*", default=[2, 64], help="more rungs to train plainly")
     options = parser.parse_args(arguments)
     x, test = np.split(images(options.mnist, 5000), [3000])
-    make = partial(NETWORKS[options.network], x.shape[1])
     quick = {"effort": 0.01, "latent_dims": [64]} if options.quick else {}
 
     start = time.process_time()
@@ -139,9 +112,8 @@ def main(arguments=None):
         seconds[size], own = time.process_time() - start, measured[size]
         kept = (f"{1 - error / report.total_variance:.1%}" for error in (own.error, plain, own.pca_error))
         rows.append((size, *kept, f"{own.error / plain:.2f}"))
-    name = f"flax-{options.network}"
-    write_table(options.out / f"{name}.md", ("size", "kept", "plain", "PCA", "error ÷ plain"), rows)
-    write_json(options.out / f"{name}.json", {"cpu_seconds": seconds, "report": report.to_dict()})
+    write_table(options.out / "flax.md", ("size", "kept", "plain", "PCA", "error ÷ plain"), rows)
+    write_json(options.out / "flax.json", {"cpu_seconds": seconds, "report": report.to_dict()})
 
 
 if __name__ == "__main__":

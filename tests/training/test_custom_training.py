@@ -48,7 +48,9 @@ def test_the_weights_work_in_the_users_own_modules(fitted):
 
     @jax.jit
     def by_hand(rows):
-        first, second = ({c: variables[c][side] for c in ("params", "batch_stats")} for side in ("encoder", "decoder"))
+        first, second = (
+            {c: variables[c][side] for c in ("params", "batch_stats")} for side in ("encoder", "decoder")
+        )
         layers = [nn.Dense(16), nn.BatchNorm(True), nn.relu, nn.Dense(4)]
         return decoder.clone(layers=layers).apply(second, encoder.apply(first, rows, False))
 
@@ -57,6 +59,17 @@ def test_the_weights_work_in_the_users_own_modules(fitted):
     assert fitted.score(NEW) > 0.97 and fitted.lipschitz_ == np.inf
     assert 0 < codes.min() < 0.3 and 0.7 < codes.max() < 1
     assert codes.mean(axis=0) == pytest.approx(0.5, abs=0.05)
+
+
+def test_the_batch_statistics_are_those_of_the_weights_that_were_kept(fitted):
+    variables = fitted.model_.variables
+    layer, found = (
+        variables["params"]["encoder"]["Dense_0"],
+        variables["batch_stats"]["encoder"]["BatchNorm_0"],
+    )
+    inputs = ROWS @ layer["kernel"] + layer["bias"]
+    assert (np.abs(found["mean"] - inputs.mean(axis=0)) < 0.06 * inputs.std(axis=0)).all()
+    assert found["var"] == pytest.approx(inputs.var(axis=0), rel=0.1)
 
 
 def test_it_loads_with_the_same_function_and_no_other(fitted, tmp_path):
@@ -91,7 +104,9 @@ def test_an_optimisers_own_schedule_is_all_that_moves_a_built_in_network():
 
 def test_a_checkpoint_serves_only_the_same_function_optimiser_and_loss(tmp_path, monkeypatch):
     calls = []
-    monkeypatch.setattr(_Run, "_advance", lambda run, state, *rest: calls.append(1) or (state._replace(position=1), 0))
+    monkeypatch.setattr(
+        _Run, "_advance", lambda run, state, *rest: calls.append(1) or (state._replace(position=1), 0)
+    )
     model = initial_custom(CustomArchitecture.of(linear, 2, (4,)), ROWS, 0, None)
 
     def trains(activation=nn.relu, rate=0.1, power=2):
@@ -106,7 +121,14 @@ def test_a_checkpoint_serves_only_the_same_function_optimiser_and_loss(tmp_path,
 
         shape = CustomArchitecture.of(lambda size: (nn.Dense(size), Decoder(4)), 2, (4,))
         schedule, before = Schedule(1, 32, 0.1, 1, optimizer=GivenOptimizer(optax.sgd(rate))), len(calls)
-        train(type(model)(shape, model.variables), Power(), RowSource(ROWS), schedule, seed=0, checkpoints=tmp_path)
+        train(
+            type(model)(shape, model.variables),
+            Power(),
+            RowSource(ROWS),
+            schedule,
+            seed=0,
+            checkpoints=tmp_path,
+        )
         return len(calls) > before
 
     assert trains() and not trains()
