@@ -14,6 +14,7 @@ from aebound.models.custom.network import CustomArchitecture
 from aebound.training.optimizers import GivenOptimizer
 
 _CHECKS = 20
+_MOST_STEPS = 12_000
 _FEW_ROWS = 10_000
 _FEW_COLUMNS = 32
 _FEW_UNITS = 8
@@ -132,12 +133,7 @@ def plan_schedules(architecture: Architecture, rows: int) -> list[Schedule]:
     if architecture.metric:
         return [_search_schedule(architecture.input_dim, rows)]
     batch_size = min(rows, int(np.clip(2 ** round(math.log2(rows / 16)), 64, 256)))
-    # With few columns a step costs next to nothing, and flattening a curved set takes many.
-    least_steps = 3000 if architecture.input_dim <= _FEW_COLUMNS else 800
-    steps = math.ceil(np.clip(50 * math.sqrt(rows), least_steps, 12_000))
-    if architecture.input_dim > 10 * rows:
-        # So few rows are memorised at once, and every step is costly.
-        steps = math.ceil(steps / 4)
+    steps = _steps(architecture, rows)
     schedule = Schedule(
         steps=steps,
         batch_size=batch_size,
@@ -150,7 +146,8 @@ def plan_schedules(architecture: Architecture, rows: int) -> list[Schedule]:
     if isinstance(architecture, CustomArchitecture):
         # Adam moves every weight by about the rate, so a unit with many inputs needs a lower one.
         rate = 0.1 / math.sqrt(max(128, architecture.most_inputs))
-        return [replace(schedule, learning_rate=rate, weight_decay=0.1)]
+        # It starts from random weights, not from PCA, and has further to go.
+        return [replace(schedule, learning_rate=rate, weight_decay=0.1).lasting(min(2 * steps, _MOST_STEPS))]
     if architecture.network == "sigmoid" or architecture.constrained:
         # The first needs large weights, and the second is regularised by its limit.
         return [schedule]
@@ -158,6 +155,14 @@ def plan_schedules(architecture: Architecture, rows: int) -> list[Schedule]:
     if rows >= _FEW_ROWS:
         return [replace(schedule, weight_decay=decay)]
     return [replace(schedule, weight_decay=decay, noise=0.2), replace(schedule, weight_decay=decay / 10)]
+
+
+def _steps(architecture: Architecture, rows: int) -> int:
+    # With few columns a step costs next to nothing, and flattening a curved set takes many.
+    least_steps = 3000 if architecture.input_dim <= _FEW_COLUMNS else 800
+    steps = math.ceil(np.clip(50 * math.sqrt(rows), least_steps, _MOST_STEPS))
+    # So few rows are memorised at once, and every step is costly.
+    return math.ceil(steps / 4) if architecture.input_dim > 10 * rows else steps
 
 
 def ladder_top(size: int) -> int:
@@ -209,7 +214,7 @@ def plan_rung(architecture: Architecture, rows: int, widest: int, above: Above, 
     alone = plan_schedules(architecture, rows)[-1]
     if architecture.metric:
         return alone.lasting(math.ceil(alone.steps / 4))
-    total = _LADDER_TRAININGS * alone.steps
+    total = _LADDER_TRAININGS * _steps(architecture, rows)
     if architecture.input_dim > _FEW_COLUMNS:
         total = min(total, budget * _MOST_LADDER_STEPS)
     share = weight(architecture.latent_dim) / sum(map(weight, rungs(1, widest)))

@@ -57,6 +57,10 @@ class Modules:
     def __repr__(self) -> str:
         return f"Modules(size={self.size})"
 
+    def __reduce__(self) -> tuple:
+        # For joblib, which sends fitted estimators between processes. Flax's layers hold local functions.
+        return Modules, (self.make, self.size, self.feature_shape)
+
     def init(self, seed: Any, rows: jax.Array) -> dict[str, Any]:
         """From the modules' own initialisers."""
         variables: dict[str, Any] = {"params": {}}
@@ -67,7 +71,7 @@ class Modules:
                 output, own = ready.init_with_output(_streams(key), x)
             if side == "encoder" and isinstance(output, jax.Array):
                 self._input_shapes["decoder"] = output.shape[1:]
-            rows = self._flat(side, output, len(rows))
+            rows = self._flat(side, output, rows.shape[0])
             for collection, values in nn.meta.unbox(own).items():
                 # What `sow` collects grows with every call, and nothing reads it.
                 if collection == "params" or not any(
@@ -113,13 +117,13 @@ class Modules:
         flat = rows.reshape(-1, rows.shape[-1])
         with self._running(side, flat) as x, in_mode(self._modules[side], training=key is not None) as ready:
             output, state = ready.apply(own, x, rngs=None if key is None else _streams(key), mutable=mutable)
-        output = self._flat(side, output, len(flat))
+        output = self._flat(side, output, flat.shape[0])
         return output.reshape(*rows.shape[:-1], -1), jax.tree.map(_single_precision, state)
 
     @contextmanager
     def _running(self, side: str, rows: jax.Array) -> Iterator[jax.Array]:
         """The rows in the shape that this side takes."""
-        shape = (len(rows), *self._input_shapes[side])
+        shape = (rows.shape[0], *self._input_shapes[side])
         with _failing(f"At size {self.size}, the {side} failed on a batch of shape {shape}"):
             yield rows.reshape(shape)
 
