@@ -17,7 +17,7 @@ class ReadOptions:
     """What the user says about a source. Whatever is left unset is worked out from the source.
 
     Attributes:
-        key: The array of an ``.npz`` file, or the feature of a TFDS data set.
+        key: The array of a file that holds several, the layer of an AnnData, or the feature of a TFDS set.
         drop: Columns to leave out: names, or positions and ranges counted from 0, such as ``"0,5-9"``.
         columns: The only columns to use, in the same notation.
         group: The column whose equal values mark rows that must stay on one side of a split.
@@ -32,6 +32,7 @@ class ReadOptions:
         skip_rows: How many lines stand above the table.
         encoding: The text encoding, by its Python name. The default is UTF-8.
         transpose: Whether each column is one observation. If unset, a table that looks so is refused.
+        sheet: The name of a workbook's sheet.
     """
 
     key: str | None = None
@@ -46,6 +47,7 @@ class ReadOptions:
     skip_rows: int | None = None
     encoding: str | None = None
     transpose: bool | None = None
+    sheet: str | None = None
 
     def __post_init__(self) -> None:
         mark = self.separator_mark or ""

@@ -19,7 +19,7 @@ from aebound.errors import InputError
 # These say what the values mean, so they hold for every later file.
 _MEANING = ("key", "missing", "missing_value")
 # These describe how one file was saved.
-_LAYOUT = ("separator", "decimal", "header", "skip_rows", "encoding")
+_LAYOUT = ("separator", "decimal", "header", "skip_rows", "encoding", "sheet")
 
 UNSET = ReadOptions(missing=None)
 
@@ -94,17 +94,26 @@ class Schema:
 
     def read_parts(self, source: Any, options: ReadOptions = UNSET) -> Iterator[Dataset]:
         """As `read`. A file that is too large to hold comes in many parts, and any other source in one."""
-        part = None
-        if not self._may_be_transposed(source, options):
-            meaning = self._remembered(options, _MEANING)
-            for part in read_matching_parts(source, self.columns, len(self.means), meaning, means=self.means):
-                self._check_shape(part)
-                yield part
+        part, meaning = None, self._remembered(options, _MEANING)
+        turned = replace(meaning, transpose=True)
+        for attempt in (turned, meaning) if self._may_be_transposed(source, options) else (meaning,):
+            parts = read_matching_parts(source, self.columns, len(self.means), attempt, means=self.means)
+            try:
+                for part in parts:
+                    self._check_shape(part)
+                    yield part
+                break
+            except InputError:
+                # Only a file that does not fit the model when it is turned is tried upright.
+                if part is not None or attempt is meaning:
+                    raise
         if part is None:
             yield self.read(source, options)
 
     def to_dict(self) -> dict[str, Any]:
         reading = {name: getattr(self.reading, name) for name in (*_MEANING, *_LAYOUT)}
+        if reading["sheet"] is None:  # Releases that know no sheets can then open the model.
+            del reading["sheet"]
         return {"reading": reading, "ignored": self.ignored, "columns": self.columns}
 
     @classmethod

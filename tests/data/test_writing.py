@@ -37,7 +37,7 @@ def test_identifier_named_like_a_feature_is_not_lost(tmp_path):
 
 def test_unusable_paths(tmp_path):
     with pytest.raises(InputError, match=r"must end in .csv"):
-        write_table(tmp_path / "codes.xlsx", CODES)
+        write_table(tmp_path / "codes.docx", CODES)
     (tmp_path / "file").touch()
     with pytest.raises(InputError, match="Cannot be written"):
         write_table(tmp_path / "file" / "codes.csv", CODES)

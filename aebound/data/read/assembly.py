@@ -6,7 +6,7 @@ import numpy as np
 
 from aebound._util.blocks import row_blocks
 from aebound._util.spelling import read_option
-from aebound._util.wording import column_phrase, counted, quoted
+from aebound._util.wording import column_phrase, counted, listing, quoted
 from aebound.data.columns.features import check_features, choose_features, find_columns, find_group
 from aebound.data.columns.orientation import check_orientation
 from aebound.data.dataset import Dataset, Gaps
@@ -16,8 +16,15 @@ from aebound.errors import InputError
 
 
 def checked_features(table: Table, options: ReadOptions) -> list[int]:
+    _check_group(table, options)
     features = choose_features(table, options)
     if options.transpose is None:
+        if table.doubt:
+            raise InputError(
+                f"The array is probably the wrong way round: {table.doubt}. Use "
+                f"{read_option('transpose', True)} if the last axis lists the observations, or "
+                f"{read_option('transpose', False)} if the first does."
+            )
         check_orientation(table, features)
     check_features(table, features, options)
     return features
@@ -49,9 +56,13 @@ def assemble(
 
     is_part = table.first_row is not None
     rows = slice(None) if kept is None else kept
-    others = sorted(set(range(table.width)) - set(features))
-    ignored = table.beside | {table.labels[j]: table.column(j) for j in others}
-    extras = as_text_frame(ignored).iloc[rows].reset_index(drop=True) if ignored else None
+    others = [] if whole else sorted(set(range(table.width)) - set(features))
+    ignored = dict.fromkeys([*table.beside, *(table.labels[j] for j in others)])
+    if others and table.names and table.feature_shape:
+        # These are genes or the like, by the thousand, and say nothing about whose row this is.
+        others = [j for j in [find_group(table, options)] if j is not None]
+    carried = table.beside | {table.labels[j]: table.column(j) for j in others}
+    extras = as_text_frame(carried).iloc[rows].reset_index(drop=True) if carried else None
 
     groups = None
     if options.group is not None and extras is not None:
@@ -92,6 +103,19 @@ def column_means(totals: np.ndarray, table: Table, features: list[int]) -> np.nd
             f"Every value is missing from {place} down. Leave it out with {read_option('drop')}."
         )
     return sums / counts
+
+
+def _check_group(table: Table, options: ReadOptions) -> None:
+    """An array's groups are seldom among its own columns, so those are not the ones to list."""
+    try:
+        find_group(table, options)
+    except InputError as error:
+        if table.feature_shape is None or not table.beside:
+            raise
+        raise InputError(
+            f"{read_option('group', options.group)} names no column. "
+            f"The rows come with {listing(list(table.beside), len(table.beside))}."
+        ) from error
 
 
 def _check_readable(table: Table, position: int) -> None:

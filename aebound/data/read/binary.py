@@ -15,11 +15,14 @@ _GZIP_MAGIC = b"\x1f\x8b"
 _MAX_DEFLATE_RATIO = 1032
 
 
+def is_gzipped(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(2) == _GZIP_MAGIC
+
+
 def open_unpacked(path: Path) -> IO[bytes]:
     """The bytes of a file, through gzip if it is compressed."""
-    with path.open("rb") as file:
-        compressed = file.read(2) == _GZIP_MAGIC
-    return cast(IO[bytes], gzip.open(path)) if compressed else path.open("rb")
+    return cast(IO[bytes], gzip.open(path)) if is_gzipped(path) else path.open("rb")
 
 
 def read_into(array: np.ndarray, file: IO[bytes], offset: int) -> None:

@@ -10,11 +10,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from aebound._util.wording import first_line
 from aebound.data.options import ReadOptions
-from aebound.data.read.binary import open_unpacked
+from aebound.data.read.binary import is_gzipped, open_unpacked
 from aebound.data.read.table import Parts, Table
 from aebound.errors import InputError
 
@@ -26,30 +26,49 @@ class Format(NamedTuple):
             streamed, ``open_parts(path, options) -> Parts | None``. It is imported when first needed.
         start: A regular expression for the first bytes, after any gzip is undone.
         suffixes: A file that is named so but starts otherwise is refused, and not read as text.
+        member: For a zip archive, a regular expression for the name of a file that it must hold.
+        takes_known: Whether `read` has a third argument, the `known` of `read_path`.
+        gzip: Whether a file in gzip is read ``"whole"``, also in ``"parts"``, or ``"never"``.
     """
 
     module: str
     start: bytes
     suffixes: tuple[str, ...] = ()
+    member: str | None = None
+    takes_known: bool = False
+    gzip: Literal["whole", "parts", "never"] = "whole"
+
+
+# Version 4 has no signature, only a variable's type, its shape, a flag and the length of its name.
+_MATLAB_4 = (
+    rb"([\x00-\x34]\0{3}.{8}[\0\x01]\0{3}[\x02-\x40]\0{3}|\0\0[\x03\x04].{9}\0{3}[\0\x01]\0{3}.)[A-Za-z]"
+)
+_WORKBOOK = r"xl/workbook\.(xml|bin)|content\.xml"
 
 
 # The first that matches is used. Any other file is refused below, or read as a text table.
 FORMATS = (
     Format("npy", rb"\x93NUMPY", (".npy",)),
-    Format("npz", rb"PK\x03\x04|PK\x05\x06", (".npz",)),
+    Format("workbook", rb"PK\x03\x04", member=_WORKBOOK, takes_known=True),
+    Format("workbook", rb"\xd0\xcf\x11\xe0", takes_known=True, gzip="never"),
+    Format("npz", rb"PK\x03\x04|PK\x05\x06", (".npz", ".xlsx", ".xlsb", ".ods"), gzip="never"),
+    Format("hdf5", rb"\x89HDF|MATLAB 7\.\d MAT", (".h5", ".hdf5", ".h5ad"), takes_known=True, gzip="never"),
+    Format("matlab", rb"MATLAB 5\.0 MAT|" + _MATLAB_4, gzip="never"),
+    Format("matrix_market", rb"(?i)%%?MatrixMarket", gzip="parts"),
     Format("idx", rb"\x00\x00[\x08\x09\x0b-\x0e]."),
     Format("parquet", rb"PAR1[^0-9A-Za-z,;\t ]", (".parquet",)),  # Not a text column named PAR1.
 )
 
 _UNSUPPORTED = {
     rb"\x80[\x02-\x05]": "a pickle, which is never loaded, as it can run code",
-    rb"\x89HDF|MATLAB \d": "an HDF5 or MATLAB file",
-    rb"\xd0\xcf\x11\xe0": "a spreadsheet",
     rb"ARROW1": "a Feather file",
     rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd": "compressed, and not with gzip",
     rb'(\xef\xbb\xbf)?\s*(\{\s*"|\[\s*[\[{])': "JSON",
 }
-_DAMAGE = (ValueError, EOFError, struct.error, tokenize.TokenError, zipfile.BadZipFile, zlib.error)
+_DAMAGE = (
+    *(ValueError, EOFError, OverflowError, NotImplementedError),
+    *(struct.error, tokenize.TokenError, zipfile.BadZipFile, zlib.error),
+)
 _START_BYTES = 64
 
 
@@ -61,10 +80,11 @@ def read_path(path: Path, options: ReadOptions, known: Sequence[str] | None) -> 
         return read_images(path)
     if path.exists() and not path.is_file():
         raise InputError("This is a pipe or a device. Save the data to a file first.")
-    with open_unpacked(path) as file:
-        start = file.read(_START_BYTES)
-    if reader := _reader(start):
-        return reader.read(path, options)
+    start, found = _recognised(path)
+    if found is not None:
+        if found.gzip == "never" and is_gzipped(path):
+            raise InputError("A file of this kind cannot be read through gzip. Unpack it first.")
+        return _reader(found).read(path, options, *[known] * found.takes_known)
     if start.startswith((b"\x89PNG", b"\xff\xd8\xff")):
         raise InputError("The file is a single image. Give the folder that holds it.")
     for magic, what in _UNSUPPORTED.items():
@@ -78,19 +98,33 @@ def read_path(path: Path, options: ReadOptions, known: Sequence[str] | None) -> 
 
 
 def open_parts(path: Path, options: ReadOptions) -> Parts | None:
-    """None unless this is a file that can be read in parts, which one in gzip cannot."""
-    if not path.is_file():
+    """None unless this is a file that can be read in parts."""
+    found = _recognised(path)[1] if path.is_file() else None
+    if found is None or (found.gzip != "parts" and is_gzipped(path)):
         return None
-    with path.open("rb") as file:
-        opener = getattr(_reader(file.read(_START_BYTES)), "open_parts", None)
+    opener = getattr(_reader(found), "open_parts", None)
     return None if opener is None else opener(path, options)
 
 
-def _reader(start: bytes) -> ModuleType | None:
+def _recognised(path: Path) -> tuple[bytes, Format | None]:
+    """The first bytes, and the format that they show."""
+    with open_unpacked(path) as file:
+        start = file.read(_START_BYTES)
     for each in FORMATS:
-        if re.match(each.start, start, re.DOTALL):
-            return importlib.import_module(f"{__package__}.{each.module}")
-    return None
+        if re.match(each.start, start, re.DOTALL) and (each.member is None or _holds(path, each.member)):
+            return start, each
+    return start, None
+
+
+def _holds(path: Path, member: str) -> bool:
+    if is_gzipped(path):
+        return False
+    with zipfile.ZipFile(path) as archive:
+        return any(re.fullmatch(member, name) for name in archive.namelist())
+
+
+def _reader(found: Format) -> ModuleType:
+    return importlib.import_module(f"{__package__}.{found.module}")
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""NumPy's .npz archives."""
+"""NumPy's .npz archives, and SciPy's sparse matrices in them."""
 
 import math
 import zipfile
@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from aebound._util.spelling import option, read_option
-from aebound._util.wording import listing
+from aebound.data import limits
 from aebound.data.options import ReadOptions
+from aebound.data.read.binary import check_claim
+from aebound.data.read.matrix import Matrix
+from aebound.data.read.named_arrays import choose_key, unused_note
 from aebound.data.read.npy import load_array, read_header
-from aebound.data.read.table import Table, array_table
+from aebound.data.read.table import Parts, Table, array_table
 from aebound.errors import InputError
-
-_USUAL_KEYS = ("x", "x_train", "data", "images", "features")
 
 
 def read(path: Path, options: ReadOptions) -> Table:
@@ -24,11 +24,11 @@ def read(path: Path, options: ReadOptions) -> Table:
         }
         if not members:
             raise InputError(
-                "This archive holds no NumPy arrays. Save a spreadsheet as CSV, or a tensor with numpy.save; "
+                "This archive is no workbook, and holds no NumPy arrays. Save a tensor with numpy.save; "
                 "unpack any other archive first."
             )
-        if {"indices", "indptr", "format"} <= members.keys():
-            raise InputError("This is a sparse matrix. Save it with numpy.save(path, matrix.toarray()).")
+        if matrix := _sparse(path, archive, options):
+            return matrix.table(options)
         headers = {}
         for name, member in members.items():
             with archive.open(member) as file:
@@ -45,21 +45,35 @@ def read(path: Path, options: ReadOptions) -> Table:
             if name != key and shape in one_column and dtype.kind in "biufUSM":
                 table.beside[name] = load(name).ravel().astype(str)
     if unused := [name for name in members if name != key and name not in table.beside]:
-        table.notes.append(
-            f"Read the array {key!r}, and not {listing(unused)}. {read_option('key')} chooses another."
-        )
+        table.notes.append(unused_note(key, unused))
     return table
 
 
-def choose_key(shapes: dict[str, tuple[int, ...]], key: str | None) -> str:
-    """Which of several named arrays is the data."""
-    if key is not None:
-        if key not in shapes:
-            raise InputError(f"{option('key')} {key!r} names no array. There are {listing(list(shapes))}.")
-        return key
-    tables = [name for name, shape in shapes.items() if math.prod(shape[1:]) > 1] or list(shapes)
-    usual = [name for name in tables if name.lower() in _USUAL_KEYS]
-    if len(usual or tables) != 1:
-        fix = f"Choose one with {read_option('key', 'NAME')}."
-        raise InputError(f"Several arrays could be the data: {listing(tables)}. {fix}")
-    return (usual or tables)[0]
+def open_parts(path: Path, options: ReadOptions) -> Parts | None:
+    with zipfile.ZipFile(path) as archive:
+        matrix = _sparse(path, archive, options)
+    return matrix and matrix.parts(path, options)
+
+
+def _sparse(path: Path, archive: zipfile.ZipFile, options: ReadOptions) -> Matrix | None:
+    """The matrix that `scipy.sparse.save_npz` wrote, if it did."""
+    if not {"format.npy", "shape.npy", "data.npy"} <= set(archive.namelist()):
+        return None
+    from scipy.sparse import load_npz  # noqa: PLC0415
+
+    from aebound.data.read.sparse import sparse_matrix  # noqa: PLC0415
+
+    headers = {}
+    for member in archive.infolist():
+        with archive.open(member) as file:
+            shape, _, dtype = headers[member.filename] = read_header(file)
+            check_claim(shape[:1], dtype, file, member.compress_size, member.file_size)
+    limits.check_unpacking(
+        path.stat().st_size, sum(math.prod(h[0]) * h[2].itemsize for h in headers.values())
+    )
+    with archive.open("shape.npy") as file:
+        shape = tuple(map(int, np.lib.format.read_array(file).flat))
+    if len(shape) != 2:
+        raise InputError(f"A sparse array must have rows and columns, but its shape is {shape}.")
+    values, _, dtype = headers["data.npy"]
+    return sparse_matrix(shape, dtype, math.prod(values), lambda: load_npz(path)).turned_if(options.transpose)

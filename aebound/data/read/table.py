@@ -38,6 +38,7 @@ class Table:
         notes: What was decided while reading.
         empty_rows: The numbers, among all the source's rows, of those that were skipped for holding nothing.
         is_transposed: Whether its reader has turned it round already.
+        doubt: A sign, which only its reader could see, that each column is one observation.
         first_row: Where this table starts, if it is one part of a large file.
         facts: The fields of `Dataset` that only a built-in set has.
     """
@@ -54,6 +55,7 @@ class Table:
     notes: list[str] = field(default_factory=list)
     empty_rows: tuple[int, ...] = ()
     is_transposed: bool = False
+    doubt: str | None = None
     first_row: int | None = None
     facts: dict[str, Any] = field(default_factory=dict)
 
@@ -101,16 +103,21 @@ class Parts:
     """A file as a series of tables of bounded size.
 
     Attributes:
+        path: None for a sparse matrix in memory.
         size: The bytes that its rows would take in memory, at 4 or more for each value.
         read: Gives the tables that cover a range of rows, each of at most so many rows.
         stored: If whole rows follow each other in the file: the byte at which they start, and their dtype.
+        is_sparse: Whether the source stores no zeros, so that a copy should store none.
+        is_transposed: As in `Table`.
     """
 
-    path: Path
+    path: Path | None
     rows: int
     size: int
     read: Callable[[range, int], Iterator[Table]]
     stored: tuple[int, np.dtype] | None = None
+    is_sparse: bool = False
+    is_transposed: bool = False
 
     def rows_in(self, size: int) -> int:
         """How many rows take `size` bytes."""
@@ -139,8 +146,6 @@ class Parts:
 
 def array_table(x: Any) -> Table:
     """An array of shape ``(rows, ...)``, or whatever NumPy can make one of."""
-    if hasattr(x, "toarray"):
-        raise InputError("Sparse matrices are not supported: pass x.toarray().")
     try:
         array = np.asarray(x)
         # Neither JAX's bfloat16 nor Python's own numbers have a NumPy kind.

@@ -20,11 +20,12 @@ from aebound.data.dataset import Dataset, Gaps
 from aebound.data.options import DEFAULT_OPTIONS, ReadOptions
 from aebound.data.read.assembly import assemble, checked_features, column_means, column_totals
 from aebound.data.read.formats import file_faults, naming, open_parts
+from aebound.data.read.in_memory import is_matrix, matrix_parts
 from aebound.data.read.table import Parts, Table, as_text_frame
 from aebound.data.split.independence import pair_count, pairs_look_alike
 from aebound.data.split.left_out_columns import group_hashes
 from aebound.data.stream import hosts
-from aebound.data.stream.stored import StoredRows, Stream
+from aebound.data.stream.stored import SparseRows, StoredRows, Stream
 from aebound.errors import InputError
 
 _SAMPLE_BYTES = 2**27
@@ -71,16 +72,21 @@ def read_matching_parts(
         for table in file.tables(range(file.rows)):
             part = assemble(table, features, options, means)
             gaps += part.gaps
-            notes = gaps.notes(file.rows, options) if table.source_rows.stop == file.rows else []
+            notes = (
+                [*part.notes, *gaps.notes(file.rows, options)] if table.source_rows.stop == file.rows else []
+            )
             yield replace(part, notes=(*notes,), row_numbers=part.row_numbers if options.drops_rows else None)
 
 
 def _open_large(source: Any, options: ReadOptions) -> Parts | None:
-    if options.transpose or not isinstance(source, str | Path):
+    if isinstance(source, str | Path):
+        with naming(source), file_faults():
+            file = open_parts(Path(source).expanduser(), options)
+    else:
+        file = matrix_parts(source, options) if is_matrix(source) else None
+    if file is None or file.is_transposed != bool(options.transpose):
         return None
-    with naming(source), file_faults():
-        file = open_parts(Path(source).expanduser(), options)
-    return file if file is not None and file.size > limits.streaming_bytes() else None
+    return file if file.size > limits.streaming_bytes() else None
 
 
 def _scan(file: Parts, features: list[int], options: ReadOptions) -> Dataset:
@@ -90,7 +96,10 @@ def _scan(file: Parts, features: list[int], options: ReadOptions) -> Dataset:
     dtype = np.result_type(first.values.dtype, np.float32) if fills else first.values.dtype
     unchanged = features == list(range(head.width)) and not (options.drops_rows or fills)
     layout = file.stored if unchanged else None
-    if layout is None:
+    stored: StoredRows | SparseRows
+    if file.is_sparse:
+        stored = SparseRows(dtype, len(features), len(group_hashes(first)), own)
+    elif layout is None or file.path is None:
         stored = StoredRows.copy(dtype, len(features), len(group_hashes(first)), own)
     else:
         stored = StoredRows.in_place(file.path, *layout, len(features), own)
@@ -114,7 +123,7 @@ def _scan(file: Parts, features: list[int], options: ReadOptions) -> Dataset:
             drawn.append(_draw(part, sampled, successors))
             if len(part.values):
                 extremes = [_extremes([*extremes, (part.values, part.source_rows[:, None])])]
-        found = _joined(drawn) | {"totals": totals}
+        found = _joined(drawn) | {"totals": totals, "checksum": np.array(stored.checksum)}
         found |= {"gap counts": np.array([gaps.cells, gaps.rows]), "first gap": np.array(gaps.first)}
         return found | dict(zip(("extremes", "extreme_rows"), *extremes, strict=True)) if extremes else found
 
@@ -137,20 +146,24 @@ def _scan(file: Parts, features: list[int], options: ReadOptions) -> Dataset:
             f"columns with {read_option('drop')}."
         )
     extremes = _extremes([(s["extremes"], s["extreme_rows"]) for s in shares if "extremes" in s])
-    status = file.path.stat()
+    if file.path is None:
+        version = (file.size, sum(int(share["checksum"]) for share in shares))
+    else:
+        version = (file.path.stat().st_size, file.path.stat().st_mtime_ns)
     stream = Stream(
         stored,
         file.rows,
         file.rows - (0 if fills else gaps.rows),
         *extremes,
         dependent=_neighbours_alike(found),
-        version=(status.st_size, status.st_mtime_ns),
+        version=version,
     )
     notes.append(
         f"The file is too large to hold, so it is streamed. All {stream.kept_rows:,} rows were checked. A "
         f"random sample of {len(found['rows']):,} gives the scaling, PCA, the floors and any held-out rows."
     )
-    extras = {name: found[f"extra {j}"] for j, name in enumerate(first.ignored)}
+    carried = () if first.extras is None else first.extras.columns
+    extras = {name: found[f"extra {j}"] for j, name in enumerate(carried)}
     return Dataset(
         values=found["values"],
         feature_shape=first.feature_shape,
@@ -184,7 +197,7 @@ def _on_every_host(work: Callable[[], Arrays]) -> list[Arrays]:
 
 def _check_same_choice(table: Table, head: Table, features: list[int], options: ReadOptions) -> None:
     """The features were chosen from the first rows, where a column may happen to be empty."""
-    if len(features) == head.width or len(table.numbers) < _ROWS_TO_JUDGE_A_COLUMN:
+    if len(features) == head.width or head.feature_shape or len(table.numbers) < _ROWS_TO_JUDGE_A_COLUMN:
         return
     late: set[int] = set()
     with suppress(InputError):  # Every feature is empty in this part, which is dealt with elsewhere.

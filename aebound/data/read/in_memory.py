@@ -1,0 +1,36 @@
+"""Sparse matrices and AnnData in Python. Whoever holds one has imported its library, so nothing else does."""
+
+import sys
+from typing import Any
+
+from aebound.data.options import DEFAULT_OPTIONS, ReadOptions
+from aebound.data.read.table import Parts, Table
+
+
+def is_matrix(x: Any) -> bool:
+    return _is_sparse(x) or ("anndata" in sys.modules and isinstance(x, sys.modules["anndata"].AnnData))
+
+
+def matrix_table(x: Any, options: ReadOptions) -> Table:
+    from aebound.data.read import h5ad, sparse  # noqa: PLC0415
+
+    return sparse.sparse_table(x) if _is_sparse(x) else h5ad.anndata_table(x, options)
+
+
+def matrix_parts(x: Any, options: ReadOptions) -> Parts | None:
+    """None for dense rows, which are in memory already."""
+    from aebound.data.read import h5ad, sparse  # noqa: PLC0415
+
+    if _is_sparse(x):
+        return sparse.held_matrix(x).turned_if(options.transpose).parts(None, options)
+    matrix = h5ad.held_matrix(x, options)
+    return matrix.parts(None, options) if matrix.is_sparse else None
+
+
+def dense(x: Any) -> Any:
+    """For a function that needs all the rows at once. Any other object is returned as it is."""
+    return matrix_table(x, DEFAULT_OPTIONS).numbers if is_matrix(x) else x
+
+
+def _is_sparse(x: Any) -> bool:
+    return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(x)

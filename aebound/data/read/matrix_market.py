@@ -1,0 +1,95 @@
+"""Matrix Market files, which may be gzipped."""
+
+import glob
+import io
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+from types import SimpleNamespace
+from typing import IO, Any
+
+import numpy as np
+from scipy.io import mminfo, mmread
+
+from aebound._util.wording import quoted
+from aebound.data import limits
+from aebound.data.options import ReadOptions
+from aebound.data.read.binary import open_unpacked
+from aebound.data.read.matrix import Matrix, dense_matrix
+from aebound.data.read.sparse import sparse_matrix
+from aebound.data.read.table import Parts, Table
+from aebound.errors import InputError
+
+_MOST_HEADER_BYTES = 2**24
+_BLOCK_BYTES = 2**20
+_IN_WHOLE_NUMBERS = b"0123456789+- \t\r\n"
+_IN_REAL_NUMBERS = _IN_WHOLE_NUMBERS + b".eEnNaAiIfF"
+
+
+def read(path: Path, options: ReadOptions) -> Table:
+    return _matrix(path, options).table(options)
+
+
+def open_parts(path: Path, options: ReadOptions) -> Parts | None:
+    return _matrix(path, options).parts(path, options) if _info(path)[3] == "coordinate" else None
+
+
+def _matrix(path: Path, options: ReadOptions) -> Matrix:
+    rows, columns, values, layout, kind, symmetry = _info(path)
+    if kind == "complex":
+        raise InputError("The data must be real numbers, but it is complex.")
+    limits.check_expansion(path.stat().st_size, values)  # Each takes a byte of text or more.
+    if layout == "coordinate":
+        dtype = np.dtype(np.int64 if kind == "integer" else np.float64)
+        values *= 1 if symmetry == "general" else 2
+        matrix = sparse_matrix((rows, columns), dtype, values, lambda: _load(path, kind))
+    else:
+        limits.check_bytes(8 * rows * columns)
+        matrix = dense_matrix(_load(path, kind))
+    if any(path.parent.glob(f"{glob.escape(path.name.partition('matrix.mtx')[0])}barcodes.tsv*")):
+        doubt = "it lies beside 10x Genomics' barcodes, and so has a column for each cell"
+        matrix = replace(matrix, doubt=doubt)
+    return matrix.turned_if(options.transpose)
+
+
+def _info(path: Path) -> tuple[int, int, int, str, str, str]:
+    with open_unpacked(path) as file:
+        return mminfo(_without_seeking(iter([_header(file)])))
+
+
+def _load(path: Path, kind: str) -> Any:
+    with open_unpacked(path) as file:
+        return mmread(_without_seeking(chain([_header(file)], _body(file, kind))), spmatrix=False)
+
+
+def _header(file: IO[bytes]) -> bytes:
+    """The first line and that of the sizes, without the comments between them."""
+    first = file.readline(_MOST_HEADER_BYTES)
+    while (line := file.readline(_MOST_HEADER_BYTES)) and file.tell() < _MOST_HEADER_BYTES:
+        if line.strip() and not line.lstrip().startswith(b"%"):
+            break
+    return first + line
+
+
+def _body(file: IO[bytes], kind: str) -> Iterator[bytes]:
+    """SciPy stops at a character that it does not expect, and so would read 1,5 as 1."""
+    allowed = _IN_REAL_NUMBERS if kind in ("real", "double") else _IN_WHOLE_NUMBERS
+    while block := file.read(_BLOCK_BYTES) + file.readline(_BLOCK_BYTES):
+        if stray := block.translate(None, allowed)[:1]:
+            line = next(line for line in block.splitlines() if stray in line).decode(errors="replace")
+            raise InputError(f"The line {quoted(line)} must hold only plain {kind} numbers. Correct it.")
+        if not block[-1:].isspace():
+            raise InputError("The last line has no end, so it may be truncated. If it is whole, end it.")
+        yield block
+
+
+def _without_seeking(blocks: Iterator[bytes]) -> Any:
+    """SciPy seeks in a file after it has done with it, and ends the process if that fails."""
+    current = io.BytesIO()
+
+    def read(size: int) -> bytes:
+        nonlocal current
+        return current.read(size) or (current := io.BytesIO(next(blocks, b""))).read(size)
+
+    return SimpleNamespace(read=read)
