@@ -54,7 +54,7 @@ FORMATS = (
     Format("npz", rb"PK\x03\x04|PK\x05\x06", (".npz", ".xlsx", ".xlsb", ".ods"), gzip="never"),
     Format("hdf5", rb"\x89HDF|MATLAB 7\.\d MAT", (".h5", ".hdf5", ".h5ad"), takes_known=True, gzip="never"),
     Format("matlab", rb"MATLAB 5\.0 MAT|" + _MATLAB_4, gzip="never"),
-    Format("matrix_market", rb"(?i)%%?MatrixMarket", gzip="parts"),
+    Format("matrix_market", rb"(?i)(\xef\xbb\xbf)?[ \t]*%%?MatrixMarket", gzip="parts"),
     Format("idx", rb"\x00\x00[\x08\x09\x0b-\x0e]."),
     Format("parquet", rb"PAR1[^0-9A-Za-z,;\t ]", (".parquet",)),  # Not a text column named PAR1.
 )
@@ -66,7 +66,7 @@ _UNSUPPORTED = {
     rb'(\xef\xbb\xbf)?\s*(\{\s*"|\[\s*[\[{])': "JSON",
 }
 _DAMAGE = (
-    *(ValueError, EOFError, OverflowError, NotImplementedError),
+    *(ValueError, EOFError, OverflowError, RecursionError, NotImplementedError),
     *(struct.error, tokenize.TokenError, zipfile.BadZipFile, zlib.error),
 )
 _START_BYTES = 64

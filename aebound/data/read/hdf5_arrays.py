@@ -25,7 +25,7 @@ def opened(path: Path) -> Iterator[h5py.File]:
             yield file
     except BlockingIOError as error:
         raise InputError("Another program is writing the file. Close it there first.") from error
-    except (OSError, RuntimeError, LookupError, TypeError) as error:
+    except (OSError, RuntimeError, SystemError, LookupError, TypeError) as error:
         raise InputError(f"The file is truncated or damaged: {first_line(error)}.") from error
 
 

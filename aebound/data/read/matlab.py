@@ -1,14 +1,12 @@
 """MATLAB's files before version 7.3. Later ones are HDF5."""
 
 import math
-import struct
 import warnings
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -17,14 +15,12 @@ from scipy.io import matlab
 from aebound._util.wording import first_line
 from aebound.data import limits
 from aebound.data.options import ReadOptions
+from aebound.data.read.matlab_elements import unpacked_file
 from aebound.data.read.matrix import Matrix, dense_matrix
 from aebound.data.read.named_arrays import chosen_matrix
 from aebound.data.read.sparse import held_matrix
 from aebound.data.read.table import Parts, Table
 from aebound.errors import InputError
-
-_HEADER_BYTES = 128
-_COMPRESSED = 15
 
 
 def read(path: Path, options: ReadOptions) -> Table:
@@ -33,7 +29,7 @@ def read(path: Path, options: ReadOptions) -> Table:
 
 def open_parts(path: Path, options: ReadOptions) -> Parts | None:
     """A variable is loaded whole, so only a sparse one gains from being streamed."""
-    with _opened(path) as file:
+    with path.open("rb") as file, _faults():
         cells = [math.prod(shape) for _, shape, kind in matlab.whosmat(file) if kind in ("sparse", "logical")]
     if 8 * max(cells, default=0) <= limits.streaming_bytes():
         return None
@@ -48,7 +44,7 @@ def with_doubt(matrix: Matrix) -> Matrix:
 
 
 def _matrix(path: Path, options: ReadOptions) -> Matrix:
-    with _opened(path) as file:
+    with unpacked_file(path) as file, _faults():
         variables = matlab.loadmat(file, spmatrix=False)
     found = {
         name: _as_matrix(value)
@@ -61,35 +57,12 @@ def _matrix(path: Path, options: ReadOptions) -> Matrix:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[IO[bytes]]:
-    size = path.stat().st_size
-    with path.open("rb") as file:
-        limits.check_unpacking(size, _unpacked_size(file, size))
-        file.seek(0)
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                yield file
-        except (matlab.MatReadError, OSError, TypeError, LookupError, ArithmeticError, NameError) as error:
-            raise InputError(f"The file is truncated or damaged: {first_line(error)}.") from error
-
-
-def _unpacked_size(file: IO[bytes], size: int) -> int:
-    """Each variable starts with its length. SciPy tells no sizes of structs, cells and sparse matrices."""
-    header = file.read(_HEADER_BYTES)
-    if 0 in header[:4]:  # Version 4 has no compression.
-        return size
-    tag, total = struct.Struct("<II" if header.endswith(b"IM") else ">II"), 0
-    while (start := file.tell()) < size:
-        kind, length = tag.unpack(file.read(tag.size))
-        if (end := start + tag.size + length) > size:
-            raise InputError("The file ends within a variable. It is truncated: copy or save it again.")
-        if kind == _COMPRESSED:
-            _, length = tag.unpack(zlib.decompressobj().decompress(file.read(2**12), tag.size))
-        elif not length:
-            raise InputError("The file is damaged: a variable has no length.")
-        total += length
-        file.seek(end)
-    return total
+def _faults() -> Iterator[None]:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except (matlab.MatReadError, OSError, TypeError, LookupError, ArithmeticError, NameError) as error:
+        raise InputError(f"The file is truncated or damaged: {first_line(error)}.") from error
 
 
 def _fields(name: str, value: Any) -> Iterator[tuple[str, Any]]:

@@ -1,5 +1,6 @@
 """Matrix Market files, which may be gzipped."""
 
+import codecs
 import glob
 import io
 from collections.abc import Iterator
@@ -65,23 +66,25 @@ def _load(path: Path, kind: str) -> Any:
 
 def _header(file: IO[bytes]) -> bytes:
     """The first line and that of the sizes, without the comments between them."""
-    first = file.readline(_MOST_HEADER_BYTES)
+    first = file.readline(_MOST_HEADER_BYTES).removeprefix(codecs.BOM_UTF8).lstrip()
     while (line := file.readline(_MOST_HEADER_BYTES)) and file.tell() < _MOST_HEADER_BYTES:
         if line.strip() and not line.lstrip().startswith(b"%"):
             break
-    return first + line
+    return first + line.rstrip() + b"\n"
 
 
 def _body(file: IO[bytes], kind: str) -> Iterator[bytes]:
     """SciPy stops at a character that it does not expect, and so would read 1,5 as 1."""
     allowed = _IN_REAL_NUMBERS if kind in ("real", "double") else _IN_WHOLE_NUMBERS
+    ended = True
     while block := file.read(_BLOCK_BYTES) + file.readline(_BLOCK_BYTES):
         if stray := block.translate(None, allowed)[:1]:
             line = next(line for line in block.splitlines() if stray in line).decode(errors="replace")
             raise InputError(f"The line {quoted(line)} must hold only plain {kind} numbers. Correct it.")
-        if not block[-1:].isspace():
-            raise InputError("The last line has no end, so it may be truncated. If it is whole, end it.")
         yield block
+        ended = block.endswith(b"\n")
+    if not ended:
+        yield b"\n"  # SciPy can read past a last line that has no end.
 
 
 def _without_seeking(blocks: Iterator[bytes]) -> Any:

@@ -52,7 +52,8 @@ def check_sheet(path: Path, name: str) -> dict[str, tuple[int, int]]:
         limits.check_unpacking(path.stat().st_size, height * (_position(last_column) + 1) * BYTES_PER_CELL)
     except InputError as error:
         raise InputError(
-            f"The sheet {quoted(name)} reaches to cell {last_column.decode()}{height}. {error}"
+            f"The sheet {quoted(name)} reaches to cell {last_column.decode()}{height}, past the limit "
+            "on memory. Clear any stray cells, or save the table as CSV."
         ) from error
     # Programs that write formulas leave the value out, or put 0 for all of them. Text may be truly empty.
     zeros = never_opened and all(value in (b"0", b"") for *_, value in formulas)

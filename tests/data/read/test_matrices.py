@@ -31,7 +31,7 @@ def test_each_format_gives_the_same_rows(tmp_path, saved, name):
     assert_array_equal(Schema.of(data).read(X).values, X)
     assert_array_equal(Schema.of(read_data(X)).read(path).values, X)
     content = path.read_bytes()
-    for length in (len(content) // 2, len(content) - 1):
+    for length in (len(content) // 2, len(content) - 8):
         with pytest.raises(InputError, match=r"^[^\n]*[Tt]runcated[^\n]*$"):
             read_data(saved(content[:length], f"cut-{name}"))
 
@@ -204,7 +204,20 @@ def test_small_files_that_claim_much_are_refused(tmp_path, saved, monkeypatch):
             read_data(path, stream=True)
 
 
+def test_matrix_market_as_an_editor_saves_it(read):
+    text = "\ufeff%%MatrixMarket matrix coordinate integer symmetric\r\n% a\r\n\r\n2 2 2\r\n1 1 3\r\n2 1 14"
+    assert read(text).values.tolist() == [[3, 14], [14, 0]]
+
+
 @pytest.mark.parametrize("kind, value", [("real", "1,5"), ("real", "1.5D+02"), ("integer", "1.5")])
 def test_a_number_is_not_cut_at_its_first_odd_character(read, kind, value):
     with pytest.raises(InputError, match="must hold only plain"):
         read(f"%%MatrixMarket matrix coordinate {kind} general\n% a, b\n2 2 2\n1 1 1\n2 2 {value}\n")
+
+
+@pytest.mark.parametrize("place, value", [(176, 0), (176, 14), (145, 8)], ids=["type", "nested", "complex"])
+def test_a_damaged_matlab_variable_does_not_reach_scipy(tmp_path, saved, place, value):
+    content = bytearray(save_matlab(tmp_path / "a.mat", X=X, y=LABELS).read_bytes())
+    content[place] = value
+    with pytest.raises(InputError, match="damaged: a variable"):
+        read_data(saved(bytes(content), "a.mat"))
