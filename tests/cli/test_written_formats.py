@@ -67,6 +67,19 @@ def test_other_programs_read_the_parts_back(tmp_path, suffix, dtype):
         assert found.dtype == dtype
 
 
+@pytest.mark.parametrize("suffix", ["h5", "h5ad", "xlsx"])
+def test_a_failed_write_leaves_nothing(tmp_path, suffix):
+    resource = pytest.importorskip("resource")
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with pytest.raises(InputError, match="Cannot be written: File too large"):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, before[1]))
+        try:
+            write_table(tmp_path / f"a.{suffix}", counts(2000), extras=pd.DataFrame({"id": ["a"] * 2000}))
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, before)
+    assert not list(tmp_path.iterdir())
+
+
 def test_word2vec(tmp_path):
     codes = np.float32([[0.1, 1], [0.25, 0]])
     write_table(path := tmp_path / "a.vec", codes, extras=pd.DataFrame({"word": ['"', "été"]}))

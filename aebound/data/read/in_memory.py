@@ -1,6 +1,8 @@
 """Sparse matrices and AnnData in Python. Whoever holds one has imported its library, so nothing else does."""
 
 import sys
+from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 from aebound.data.options import DEFAULT_OPTIONS, ReadOptions
@@ -12,24 +14,25 @@ def is_matrix(x: Any) -> bool:
 
 
 def matrix_table(x: Any, options: ReadOptions) -> Table:
-    from aebound.data.read import h5ad, sparse  # noqa: PLC0415
-
-    return sparse.sparse_table(x) if _is_sparse(x) else h5ad.anndata_table(x, options)
+    reader = _reader(x)
+    return reader.sparse_table(x) if _is_sparse(x) else reader.anndata_table(x, options)
 
 
 def matrix_parts(x: Any, options: ReadOptions) -> Parts | None:
     """None for dense rows, which are in memory already."""
-    from aebound.data.read import h5ad, sparse  # noqa: PLC0415
-
     if _is_sparse(x):
-        return sparse.held_matrix(x).turned_if(options.transpose).parts(None, options)
-    matrix = h5ad.held_matrix(x, options)
+        return _reader(x).held_matrix(x).turned_if(options.transpose).parts(None, options)
+    matrix = _reader(x).held_matrix(x, options)
     return matrix.parts(None, options) if matrix.is_sparse else None
 
 
 def dense(x: Any) -> Any:
     """For a function that needs all the rows at once. Any other object is returned as it is."""
     return matrix_table(x, DEFAULT_OPTIONS).numbers if is_matrix(x) else x
+
+
+def _reader(x: Any) -> ModuleType:
+    return import_module(f"{__package__}.{'sparse' if _is_sparse(x) else 'h5ad'}")
 
 
 def _is_sparse(x: Any) -> bool:

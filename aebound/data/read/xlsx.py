@@ -41,7 +41,7 @@ def check_sheet(path: Path, name: str) -> dict[str, tuple[int, int]]:
     with zipfile.ZipFile(path) as archive:
         if not {_WORKBOOK, _RELATIONS} <= set(archive.namelist()):
             return {}
-        columns, height, formulas = set[bytes](), 0, []
+        columns, height, formulas = set[bytes](), 0, list[tuple[bytes, ...]]()
         for block in _blocks(archive, name):
             columns.update(_COLUMN.findall(block))
             height = max(height, int(last[1])) if (last := _LAST_ROW.match(block)) else height

@@ -19,7 +19,8 @@ _SIGNED_NUMBER = r"[+-]\d+(?:\.\d+)?(?:[eE][+-]?\d+)?"
 
 @contextmanager
 def writer(to: Destination) -> Iterator[AddPart]:
-    suffix, arrow = to.suffix, None
+    suffix = to.suffix
+    arrow: Any = None
 
     def add(part: Part) -> None:
         nonlocal arrow

@@ -28,17 +28,18 @@ def writer(to: Destination) -> Iterator[AddPart]:
         width = part.flat.shape[1]
         if not to.holds_codes:  # Rows are too large to hold, where codes are not.
             append(file, "X", part.flat)
+            draft.check()
             part = Part(np.empty((len(part.values), 0)), part.extras, part.results)
         parts.append(part)
 
-    with writing(to.path, "w") as file:
+    with writing(to.path, "w") as (file, draft):
         yield add
     whole = _joined(parts)
     obs, rows = _source_obs(to.source, whole)
     copies = to.holds_codes and obs is not None
     if copies:
         shutil.copyfile(Path(to.source).expanduser(), to.path)
-    with writing(to.path, "r+") as file:
+    with writing(to.path, "r+") as (file, _):
         if obs is None:
             elements = {"obs": _new_obs(whole)}
         elif not copies:
@@ -49,8 +50,8 @@ def writer(to: Destination) -> Iterator[AddPart]:
         else:
             elements = {}
         if not copies:
-            names = [] if to.holds_codes else to.columns or map(str, range(width))
-            elements["var"] = pd.DataFrame(index=pd.Index(list(names), object))
+            names = [] if to.holds_codes else list(to.columns or map(str, range(width)))
+            elements["var"] = pd.DataFrame(index=pd.Index(names, object))
             file.attrs.update({"encoding-type": "anndata", "encoding-version": "0.1.0"})
         if not to.holds_codes:
             file["X"].attrs.update(_ARRAY)
@@ -60,7 +61,7 @@ def writer(to: Destination) -> Iterator[AddPart]:
             codes = _spread(whole.values, rows, len(obs)) if copies else whole.values
             anndata.io.write_elem(file["obsm"], h5ad.CODES_KEY.removeprefix("obsm/"), codes)
         for name, frame in elements.items():
-            anndata.io.write_elem(file, name, frame)
+            anndata.io.write_elem(file, name, frame.rename(columns=plain_name))
 
 
 def _joined(parts: list[Part]) -> Part:

@@ -159,6 +159,14 @@ def test_anndata(tmp_path, held):
         read_data(source, ReadOptions(group="patient"))
 
 
+def test_anndata_before_0_7(tmp_path):
+    obs = np.rec.fromarrays([np.char.add(b"c", np.arange(40).astype("S")), LABELS], names="index,kind")
+    var = np.rec.fromarrays([np.array(list("abcdef"), "S")], names="index")
+    arrays = {"X": X, "obs": obs, "var": var, "uns/kind_categories": np.array(list("pqr"), "S")}
+    data = read_data(save_hdf5(tmp_path / "a.h5ad", **arrays))
+    assert (data.columns, data.extras.iloc[2].tolist()) == (tuple("abcdef"), ["c2", "r"])
+
+
 def test_genes_are_found_by_name_and_the_others_are_not_carried():
     data = Schema.of(read_data(annotated(X)[:, [4, 2]])).read(annotated(X))
     assert_array_equal(data.values, X[:, [4, 2]])

@@ -59,15 +59,15 @@ def test_a_checkpoint_can_tell_two_matrices_apart():
 
 
 def test_a_sparse_matrix_is_never_dense_as_a_whole(monkeypatch):
-    monkeypatch.setattr(table, "_PART_BYTES", 2**17)
+    monkeypatch.setattr(table, "_PART_BYTES", 2**18)
     monkeypatch.setattr(scan, "_SAMPLE_ROWS", (100, 100))
-    matrix = sparse.random_array((4000, 300), density=0.02, dtype=np.float32, rng=0)
-    dense_bytes = 4 * 4000 * 300
+    matrix = sparse.random_array((12_000, 300), density=0.005, dtype=np.float32, rng=0)
+    dense_bytes = 4 * 12_000 * 300
     monkeypatch.setattr(limits, "memory_budget", lambda: dense_bytes // 2)
     model = aebound.Autoencoder(2, network="pca", keep_outliers=True).fit(matrix)
     codes = model.transform(matrix)
     tracemalloc.start()
-    read_data(matrix, stream=True)
+    read_data(matrix, ReadOptions(transpose=False), stream=True)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < dense_bytes / 3
