@@ -54,7 +54,8 @@ Sizes = Annotated[
 OutFolder = Annotated[
     Path | None, option(OUTPUT, "DIR", "Write the results here. Without it, nothing is written.")
 ]
-OutFile = Annotated[Path, option(OUTPUT, "FILE", "The file to write: .csv, .tsv, .parquet or .npy.")]
+_WRITTEN = ".csv, .tsv, .parquet, .feather, .npy, .xlsx, .jsonl, .vec, .mat, .h5 or .h5ad"
+OutFile = Annotated[Path, option(OUTPUT, "FILE", f"The file to write: {_WRITTEN}.")]
 Force = Annotated[bool, option(OUTPUT, FLAG, "Replace earlier results at --out.", "--force")]
 Json = Annotated[bool, option(OUTPUT, FLAG, "Print one JSON object.", "--json")]
 
@@ -213,9 +214,12 @@ _READING = {
         None,
     ),
     "key": (
-        Annotated[str | None, option(COLUMNS, "NAME", "The array of an .npz file, or a TFDS feature.")],
+        Annotated[
+            str | None, option(COLUMNS, "NAME", "Which of a file's arrays, layers or features to read.")
+        ],
         None,
     ),
+    "sheet": (Annotated[str | None, option(COLUMNS, "NAME", "The sheet of a workbook.")], None),
     "missing": (
         Annotated[
             Literal["error", "drop", "mean", "mask"] | None,

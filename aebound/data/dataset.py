@@ -68,7 +68,8 @@ class Dataset:
         columns: The features' names, or None if they have none. Where a source without names had columns
             left out, these are ``"column 2"`` and so on, so that a second file is cut in the same way.
         ignored: The columns that are not features.
-        extras: Those columns, as a DataFrame of text with one row for each row of `values`.
+        extras: Those columns, as a DataFrame of text with one row for each row of `values`. An array's own
+            named columns, such as genes, are not among them.
         notes: Sentences to show beside the answer.
         groups: An integer for each row, from the `group` option.
         entropy: The exact entropy in nats, for a built-in distribution that has one.

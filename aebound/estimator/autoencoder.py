@@ -16,6 +16,7 @@ from aebound._util.spelling import option, read_option
 from aebound.data import Dataset, ReadOptions
 from aebound.data.gaps import column_squares, has_gaps, own_weights
 from aebound.data.prepare import RowOptions, prepare_rows
+from aebound.data.read.in_memory import is_matrix
 from aebound.data.scale.choice import ScaleChoice
 from aebound.data.schema import UNSET
 from aebound.data.split.order import DRIFT
@@ -23,6 +24,7 @@ from aebound.errors import InputError
 from aebound.estimator.codes import code_names, read_codes
 from aebound.estimator.fitted import Recipe, Saved
 from aebound.estimator.inputs import check_feature_names, checked, training_data
+from aebound.estimator.parts import by_parts
 from aebound.estimator.storage import read_model, write_models
 from aebound.training import Hook
 from aebound.training.fit import FitOptions
@@ -127,6 +129,7 @@ class Autoencoder(TransformerMixin, BaseEstimator):
         saved = recipe.saved(trained.model, rows, (*notes, *trained.notes))
         return self._become(saved.with_parameters(scale=self.scale))
 
+    @by_parts(np.concatenate)
     def transform(self, X: Any) -> np.ndarray:
         """Each row's code, in [0, 1]^l."""
         rows = self._scaled(X)
@@ -143,6 +146,7 @@ class Autoencoder(TransformerMixin, BaseEstimator):
         rows = self.scaling_.invert(self.model_.decode(codes.astype(np.float32)))
         return rows.reshape(len(rows), *self.feature_shape_)
 
+    @by_parts(np.concatenate)
     def row_errors(self, X: Any, width: int | None = None) -> np.ndarray:
         """Each row's error, which is large for rows unlike the training rows. `width` is as in `narrowed`."""
         rows = self._scaled(X)
@@ -155,14 +159,18 @@ class Autoencoder(TransformerMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any = None) -> float:
         """The share of the variance that is kept: 1 − error ÷ the error of predicting the training mean."""
+        if is_matrix(X):
+            return share_kept(self.total_error(X), self.baseline_error(X))
         rows = self._scaled(X)
         return share_kept(self.model_.row_errors(rows).sum(), self._baseline(rows))
 
+    @by_parts(sum)
     def total_error(self, X: Any) -> float:
         """The error summed over rows. Unlike in `row_errors`, a masked cell counts as its column does."""
         rows = self._scaled(X)
         return float(self.model_.row_errors(rows).sum())
 
+    @by_parts(sum)
     def baseline_error(self, X: Any) -> float:
         """The error of predicting the training mean, summed over rows, so that parts of a file add up."""
         return self._baseline(self._scaled(X))
@@ -172,6 +180,7 @@ class Autoencoder(TransformerMixin, BaseEstimator):
         width = self._checked_width(width)
         return restored(self._saved.narrowed(width))
 
+    @by_parts(np.concatenate)
     def least_widths(self, X: Any, max_error: float) -> np.ndarray:
         """For each row, the fewest units of an ordered model that meet `max_error`; 0 where none do."""
         require_positive("max_error", max_error)
@@ -209,7 +218,7 @@ class Autoencoder(TransformerMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.three_d_array = True
+        tags.input_tags.three_d_array = tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
 

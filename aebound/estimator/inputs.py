@@ -7,7 +7,8 @@ import numpy as np
 from sklearn.utils import check_array
 
 from aebound._util.wording import listing
-from aebound.data import Dataset, read_data
+from aebound.data import Dataset, ReadOptions, read_data
+from aebound.data.read.in_memory import is_matrix
 from aebound.data.read.reader import as_given
 from aebound.data.schema import Schema
 from aebound.errors import InputError
@@ -18,13 +19,15 @@ def training_data(x: Any) -> Dataset:
 
     A `Pipeline` can be inverted only if each step gives back all the columns that it was given.
     """
+    if is_matrix(x):
+        return read_data(x, ReadOptions(transpose=False), stream=True)
     x = checked(x, least_rows=2)
     return read_data(x, stream=True) if isinstance(x, str | Path | Dataset) else as_given(x)
 
 
 def checked(x: Any, *, least_rows: int = 1) -> Any:
     """`x` itself if it is a file or has named columns, and otherwise a checked array of it."""
-    if isinstance(x, str | Path | Dataset) or _has_names(x):
+    if isinstance(x, str | Path | Dataset) or is_matrix(x) or _has_names(x):
         return x
     if np.ma.isMaskedArray(x):
         x = np.ma.filled(x.astype(np.float64), np.nan)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from aebound.data import Dataset
+from aebound.data.read.in_memory import dense
 from aebound.data.split.copies import first_copies
 from aebound.errors import InputError
 from aebound.evaluate.neighbourhoods import (
@@ -181,7 +182,7 @@ def _unknown(note: str) -> IntrinsicDimension:
 
 def _leading_scores(rows: ArrayLike, rng: np.random.Generator) -> np.ndarray:
     """Distinct rows in random order, as at most `_COMPONENTS` scores of descending variance."""
-    rows = np.asarray(rows)
+    rows = np.asarray(dense(rows))
     if rows.ndim < 2 or rows.size == 0 or rows.dtype.kind not in "biuf":
         raise InputError(f"rows must be numbers of shape (rows, features), not {rows.dtype} {rows.shape}.")
     rows = rows.reshape(len(rows), -1)

@@ -13,6 +13,7 @@ from scipy import linalg, special
 from aebound._util.threads import in_threads, one_blas_thread
 from aebound._util.wording import rounded_percent
 from aebound.data import Dataset, read_data
+from aebound.data.read.in_memory import dense
 from aebound.errors import InputError
 from aebound.floors.entropy_checks import (
     correlation_root,
@@ -94,7 +95,7 @@ def estimate_entropy(
     if min_variance is None and method == "paper-released":
         min_variance = _RELEASED_MIN_VARIANCE
     estimator = _METHODS[method]
-    given = read_data(x).values if isinstance(x, Dataset | str | PathLike) else np.asarray(x)
+    given = read_data(x).values if isinstance(x, Dataset | str | PathLike) else np.asarray(dense(x))
     if given.dtype.kind not in "biufV":
         raise InputError(f"x must hold real numbers, not values of type {given.dtype}.")
     points = as_points(given)

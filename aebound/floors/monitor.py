@@ -11,6 +11,7 @@ import numpy as np
 from aebound._util.arguments import require_count
 from aebound._util.blocks import total_variance
 from aebound.data import Dataset, read_data
+from aebound.data.read.in_memory import dense
 from aebound.data.split.independence import repeats_are_not_chance
 from aebound.errors import InputError
 from aebound.floors.noise import Noise
@@ -89,7 +90,7 @@ class OverfitMonitor:
         self._low, self._high = _latent_range(latent_range)
         entropy = None if entropy is None else _number(entropy, "entropy", least=-math.inf)
 
-        given = [read_data(r) if isinstance(r, str | PathLike) else r for r in (x, held_out)]
+        given = [read_data(r) if isinstance(r, str | PathLike) else dense(r) for r in (x, held_out)]
         if independent is None and any(isinstance(r, Dataset) and r.known_dependent for r in given):
             independent = False
         # A data set's own entropy is left out: a wrong guess at the network's units would be called proved.

@@ -6,6 +6,7 @@ from threadpoolctl import get_cached_controller
 
 from aebound._util.blocks import row_blocks
 from aebound._util.threads import in_threads, one_blas_thread
+from aebound.data.read.in_memory import dense
 from aebound.errors import InputError
 
 # Above this many features a tree visits nearly every point, and matrix products are faster.
@@ -52,7 +53,7 @@ def nearest_neighbours(
 
 def as_points(values: ArrayLike) -> np.ndarray:
     """Finite float64 rows, with the other axes flattened."""
-    points = np.asarray(values, dtype=np.float64)
+    points = np.asarray(dense(values), dtype=np.float64)
     if points.ndim == 0 or points.size == 0:
         raise InputError(f"Points need at least one row and one feature, but their shape is {points.shape}.")
     if not np.isfinite(points).all():

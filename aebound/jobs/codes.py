@@ -4,7 +4,6 @@ import re
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from aebound._util.spelling import option
@@ -34,15 +33,14 @@ def encode_file(
     model = load(folder, width)
     width = model.model_.latent_dim
     rows, error, baseline = 0, 0.0, 0.0
-    with table_writer(out, [*code_names(width), *["row_error"] * errors]) as add_rows:
+    with table_writer(out, code_names(width), holds_codes=True, source=source) as add_rows:
         for data in model.read_parts(source, options):
             if not len(data.values):
                 continue
             codes = model.transform(data)
-            if errors:
-                codes = np.column_stack([codes, model.row_errors(data).astype(codes.dtype)])
+            results = {"row_error": model.row_errors(data).astype(codes.dtype)} if errors else {}
             extras = _carried(data)
-            add_rows(codes, None if extras is None else extras.rename(columns=_unlike_a_code))
+            add_rows(codes, None if extras is None else extras.rename(columns=_unlike_a_code), results)
             rows += len(codes)
             error += model.total_error(data)
             baseline += model.baseline_error(data)
@@ -71,7 +69,7 @@ def decode_file(folder: Path, source: Any, out: Path, options: ReadOptions = UNS
             "If columns were dropped from wider codes, the rows are wrong: each size has its own codes.",
         )
     extras, step = _carried(codes), max(1, _VALUES_DECODED_AT_ONCE // model.n_features_in_)
-    with table_writer(out, model.columns_) as add_rows:
+    with table_writer(out, model.columns_, source=source) as add_rows:
         for start in range(0, len(codes.values), step):
             part = slice(start, start + step)
             add_rows(
@@ -109,8 +107,11 @@ def _carried(data: Dataset) -> pd.DataFrame | None:
 
 
 def _notes(data: Dataset, out: Path) -> tuple[str, ...]:
-    if out.suffix.lower() != ".npy":
+    if (suffix := out.suffix.lower()) not in (".npy", ".vec"):
         return data.notes
-    lost = [*data.ignored, *["source_row"] * (data.row_numbers is not None)]
-    left_out = f"An .npy file holds only numbers. To keep {listing(lost)}, write .csv or .parquet."
+    lost = [*data.ignored, *["source_row"] * (data.row_numbers is not None)][suffix == ".vec" :]
+    holds = (
+        "An .npy file holds only numbers" if suffix == ".npy" else "A .vec file holds only words and numbers"
+    )
+    left_out = f"{holds}. To keep {listing(lost)}, write .csv or .parquet."
     return (*data.notes, *[left_out] * bool(lost))

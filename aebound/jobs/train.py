@@ -220,7 +220,7 @@ def colouring(data: Dataset, column: str) -> Colouring:
     """
     features = [data.label(feature) for feature in range(data.values.shape[1])]
     for name in spellings(column):
-        if data.extras is not None and name in data.ignored:
+        if data.extras is not None and name in data.extras:
             return Colouring(name, data.extras[name].to_numpy(object))
         if name in features:
             return Colouring(name, data.values[:, features.index(name)])

@@ -31,6 +31,8 @@ def linear(latent_dim=2, **settings):
 
 @parametrize_with_checks([Autoencoder(effort=0.01)])
 def test_scikit_learns_checks(estimator, check):
+    if "sparse" in check.func.__name__:  # These fit twenty times, and only how rows are read differs.
+        estimator = linear()
     check(estimator)
 
 

@@ -16,6 +16,7 @@ from aebound.data.dataset import Dataset
 from aebound.data.options import DEFAULT_OPTIONS, ReadOptions
 from aebound.data.read.assembly import assemble, checked_features
 from aebound.data.read.formats import file_faults, naming, read_path
+from aebound.data.read.in_memory import is_matrix, matrix_table
 from aebound.data.read.table import Table, array_table, as_text_frame
 from aebound.data.read.tfds import read_tfds
 from aebound.data.stream.scan import read_large
@@ -151,6 +152,8 @@ def _named_table(name: str | Path, options: ReadOptions) -> Table | None:
 
 
 def _memory_table(x: Any, options: ReadOptions) -> Table:
+    if is_matrix(x):
+        return matrix_table(x, options)
     records = isinstance(x, np.ndarray) and x.dtype.names is not None and x.ndim == 1
     is_pandas = "pandas" in sys.modules and isinstance(x, sys.modules["pandas"].DataFrame)
     if not (records or is_pandas or hasattr(x, "to_pandas")):

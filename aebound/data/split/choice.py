@@ -130,7 +130,7 @@ def held_out_units(given: Dataset, group: str | int | None) -> np.ndarray:
     """What standard errors are taken over in a file of test rows: its groups, its blocks or its rows."""
     if group is not None and given.extras is not None:
         for name in spellings(str(group)):
-            if name in given.ignored:
+            if name in given.extras:
                 return given.extras[name].str.strip().factorize()[0]
     families = Copies.of(given.values).families
     return _blocks_of(families) if rows_look_dependent(given.values, first_rows(families)) else families
