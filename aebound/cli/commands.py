@@ -260,6 +260,9 @@ def encode(
             o.OUTPUT, "L", "Another saved size, or an ordered model's first L units.", parser=parsing.count
         ),
     ] = None,
+    dtype: Annotated[
+        Literal["float32", "float16", "int8"], option(o.OUTPUT, "TYPE", "float32, float16 or int8.")
+    ] = "float32",
     errors: Annotated[
         bool, option(o.OUTPUT, o.FLAG, "Add each row's worst_column and row_error.", "--errors")
     ] = False,
@@ -290,7 +293,15 @@ def encode(
         destinations.check_file(out, calibrate, force)
     options = aebound.ReadOptions(**reading)
     written = jobs.encode_file(
-        model, data, out, options, width=latent, errors=errors, false_alarms=false_alarms, calibrate=calibrate
+        model,
+        data,
+        out,
+        options,
+        width=latent,
+        dtype=dtype,
+        errors=errors,
+        false_alarms=false_alarms,
+        calibrate=calibrate,
     )
     console.show(written, data, json)
 

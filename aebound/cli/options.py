@@ -70,7 +70,8 @@ Sizes = Annotated[
 OutFolder = Annotated[
     Path | None, option(OUTPUT, "DIR", "Write the results here. Without it, nothing is written.")
 ]
-OutFile = Annotated[Path, option(OUTPUT, "FILE", "The file to write: .csv, .tsv, .parquet or .npy.")]
+_WRITTEN = ".csv, .tsv, .parquet, .feather, .npy, .xlsx, .jsonl, .vec, .mat, .h5 or .h5ad"
+OutFile = Annotated[Path, option(OUTPUT, "FILE", f"The file to write: {_WRITTEN}.")]
 Force = Annotated[bool, option(OUTPUT, FLAG, "Replace earlier results at --out.", "--force")]
 Json = Annotated[bool, option(OUTPUT, FLAG, "Print one JSON object.", "--json")]
 
@@ -230,9 +231,10 @@ _READING = {
         None,
     ),
     "key": (
-        Annotated[str | None, option(COLUMNS, "NAME", "Which array, field, table or TFDS feature to read.")],
+        Annotated[str | None, option(COLUMNS, "NAME", "Which array, layer, field or table to read.")],
         None,
     ),
+    "sheet": (Annotated[str | None, option(COLUMNS, "NAME", "The sheet of a workbook.")], None),
     "missing": (
         Annotated[
             Literal["error", "drop", "mean", "mask"] | None,

@@ -19,6 +19,7 @@ from aebound._util.spelling import option, read_option
 from aebound.data import Dataset, ReadOptions
 from aebound.data.gaps import column_squares, has_gaps
 from aebound.data.prepare import RowOptions, prepare_rows
+from aebound.data.read.matrix_objects import is_matrix
 from aebound.data.scale.choice import ScaleChoice
 from aebound.data.schema import UNSET
 from aebound.data.split.order import DRIFT
@@ -33,6 +34,7 @@ from aebound.estimator.calibration import (
 from aebound.estimator.codes import as_floats, as_type, code_names, read_codes
 from aebound.estimator.fitted import Recipe, Saved
 from aebound.estimator.inputs import check_feature_names, checked, in_any_order, in_order, training_data
+from aebound.estimator.parts import by_parts
 from aebound.estimator.scores import JudgedRows
 from aebound.estimator.spare_rows import dependence_within
 from aebound.estimator.storage import read_model, write_models
@@ -168,6 +170,7 @@ class Autoencoder(TransformerMixin, BaseEstimator):
         """`fit`, and then `transform`. Batches are read once, so an iterator will do."""
         return super().fit_transform(in_order(X), y, **fit_params)
 
+    @by_parts(np.concatenate)
     def transform(self, X: Any) -> np.ndarray:
         """Each row's code, in [0, 1]^l. Codes for a search lie about 0, and for cosine have length 1."""
         rows = self._scaled(X)
@@ -189,6 +192,7 @@ class Autoencoder(TransformerMixin, BaseEstimator):
         rows = self.scaling_.invert(self.model_.decode(as_floats(codes, self.model_)))
         return rows.reshape(len(rows), *self.feature_shape_)
 
+    @by_parts(np.concatenate)
     def row_errors(self, X: Any, width: int | None = None) -> np.ndarray:
         """Each row's error, which is large for rows unlike the training rows. `width` is as in `narrowed`.
 
@@ -196,6 +200,7 @@ class Autoencoder(TransformerMixin, BaseEstimator):
         """
         return self._judged(X).errors(self.model_, [self._checked_width(width)])[0]
 
+    @by_parts(np.concatenate)
     def column_errors(self, X: Any, width: int | None = None) -> np.ndarray:
         """Each feature's part of `row_errors`, with shape (rows, features). A masked cell's is 0."""
         return self._judged(X).column_errors(self.model_, self._checked_width(width))
@@ -241,9 +246,12 @@ class Autoencoder(TransformerMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any = None) -> float:
         """The share of the variance that is kept: 1 − error ÷ the error of predicting the training mean."""
+        if is_matrix(X):
+            return share_kept(self.total_error(X), self.baseline_error(X))
         rows = self._scaled(in_any_order(X))
         return share_kept(self.model_.row_errors(rows).sum(), self._baseline(rows))
 
+    @by_parts(sum)
     def total_error(self, X: Any) -> float:
         """The error summed over rows. Unlike in `row_errors`, a masked cell counts as its column does,
         and a constant column that has moved counts 1.
@@ -251,6 +259,7 @@ class Autoencoder(TransformerMixin, BaseEstimator):
         rows = self._scaled(in_any_order(X))
         return float(self.model_.row_errors(rows).sum())
 
+    @by_parts(sum)
     def baseline_error(self, X: Any) -> float:
         """The error of predicting the training mean, summed over rows, so that parts of a file add up."""
         return self._baseline(self._scaled(in_any_order(X)))
@@ -260,6 +269,7 @@ class Autoencoder(TransformerMixin, BaseEstimator):
         width = self._checked_width(width)
         return restored(self._saved.narrowed(width))
 
+    @by_parts(np.concatenate)
     def least_widths(self, X: Any, max_error: float) -> np.ndarray:
         """For each row, the fewest units of an ordered model that meet `max_error`; 0 where none do."""
         require_positive("max_error", max_error)
@@ -304,7 +314,7 @@ class Autoencoder(TransformerMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.three_d_array = True
+        tags.input_tags.three_d_array = tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
 

@@ -8,7 +8,8 @@ import numpy as np
 from sklearn.utils import check_array
 
 from aebound._util.wording import listing
-from aebound.data import Dataset, read_data
+from aebound.data import Dataset, ReadOptions, read_data
+from aebound.data.read.matrix_objects import is_matrix
 from aebound.data.read.memory import gathered
 from aebound.data.read.passes import require_order
 from aebound.data.read.reader import as_given
@@ -21,6 +22,8 @@ def training_data(x: Any) -> Dataset:
 
     A `Pipeline` can be inverted only if each step gives back all the columns that it was given.
     """
+    if is_matrix(x):
+        return read_data(x, ReadOptions(transpose=False), stream=True)
     x, notes = gathered(x)
     x = checked(x, least_rows=2)
     if isinstance(x, str | Path | Dataset):
@@ -44,7 +47,7 @@ def in_any_order(x: Any) -> Any:
 def checked(x: Any, *, least_rows: int = 1) -> Any:
     """`x` itself if it is a file or has named columns, and otherwise a checked array of it."""
     x = in_order(x)
-    if isinstance(x, str | Path | Dataset) or _has_names(x):
+    if isinstance(x, str | Path | Dataset) or is_matrix(x) or _has_names(x):
         return x
     if np.ma.isMaskedArray(x):
         x = np.ma.filled(x.astype(np.float64), np.nan)

@@ -21,6 +21,7 @@ from aebound.estimator.storage import read_manifest
 from aebound.report.reports import Written
 
 _VALUES_DECODED_AT_ONCE = 2**23
+_KEEP_TYPES = (".npy", ".parquet", ".feather", ".h5", ".hdf5", ".h5ad")
 _CODE_NAME = re.compile(r"code_\d+")
 
 
@@ -48,6 +49,7 @@ def encode_file(
     options: ReadOptions = UNSET,
     *,
     width: int | None = None,
+    dtype: str = "float32",
     errors: bool = False,
     false_alarms: float | None = None,
     calibrate: Any = None,
@@ -55,6 +57,7 @@ def encode_file(
     """Write each row's code. `width` picks a size, as in `load`.
 
     Args:
+        dtype: The type that the codes are rounded to.
         errors: Add the columns ``worst_column`` and ``row_error``.
         false_alarms: Add those and ``is_anomaly``, by the model's `threshold` for this rate.
         calibrate: Normal rows to take that threshold from. The saved model is left as it is.
@@ -64,22 +67,27 @@ def encode_file(
     if (errors := errors or false_alarms is not None) and out.suffix.lower() == ".npy":
         asked = option("errors" if false_alarms is None else "false_alarms")
         raise InputError(f"{asked} adds named columns, which .npy cannot hold. Write .csv or .parquet.")
+    if dtype != "float32" and out.suffix.lower() not in _KEEP_TYPES:
+        raise InputError(f"{option('dtype', dtype)} needs a file that keeps types: {', '.join(_KEEP_TYPES)}.")
     model = load(folder, width)
     width = model.model_.latent_dim
     threshold, cautions = _threshold(model, false_alarms, calibrate, options)
-    added = [*["row_error"] * errors, *["is_anomaly"] * (threshold is not None)]
     rows, error, baseline, anomalies = 0, 0.0, 0.0, 0
-    with table_writer(out, [*code_names(width), *added]) as add_rows:
+    with table_writer(out, code_names(width), holds_codes=True, source=source) as add_rows:
         for data in model.read_parts(source, options):
             if not len(data.values):
                 continue
-            codes, extras = model.transform(data), _carried(data)
+            codes, extras, results = model.rounded(model.transform(data), dtype), _carried(data), {}
             if errors:
-                row_errors, extras = model.row_errors(data), _with_worst_column(extras, model, data)
-                flags = [] if threshold is None else [row_errors > threshold]
-                anomalies += int(np.count_nonzero(flags))
-                codes = np.column_stack([codes, row_errors.astype(codes.dtype), *flags])
-            add_rows(codes, None if extras is None else extras.rename(columns=_unlike_a_code))
+                row_errors = model.row_errors(data)
+                results = {
+                    "row_error": row_errors.astype(np.float32),
+                    "worst_column": _worst_columns(model, data),
+                }
+                if threshold is not None:
+                    results["is_anomaly"] = (row_errors > threshold).astype(np.int8)
+                    anomalies += int(results["is_anomaly"].sum())
+            add_rows(codes, None if extras is None else extras.rename(columns=_unlike_a_code), results)
             rows += len(codes)
             error += model.total_error(data)
             baseline += model.baseline_error(data)
@@ -111,13 +119,14 @@ def decode_file(folder: Path, source: Any, out: Path, options: ReadOptions = UNS
             "If columns were dropped from wider codes, the rows are wrong: each size has its own codes.",
         )
     extras, step = _carried(codes), max(1, _VALUES_DECODED_AT_ONCE // model.n_features_in_)
-    with table_writer(out, model.columns_) as add_rows:
+    with table_writer(out, model.columns_, source=source) as add_rows:
         for start in range(0, len(codes.values), step):
             part = slice(start, start + step)
             add_rows(
                 model.inverse_transform(codes.values[part]), None if extras is None else extras.iloc[part]
             )
-    if outside := int(((codes.values < 0) | (codes.values > 1)).any(axis=1).sum()):
+    boxed = model.metric is None and codes.values.dtype != np.int8
+    if boxed and (outside := int(((codes.values < 0) | (codes.values > 1)).any(axis=1).sum())):
         notes += (f"Codes lie in [0, 1]. Clipped to it: {counted(outside, 'row')} with values outside.",)
     if (counts := model.scaling_.counts) is not None:
         notes += (f"The rows are expected counts at a common depth of {counts.depth:,.6g}, not their own.",)
@@ -144,12 +153,12 @@ def _threshold(
     return model.calibration_.threshold(false_alarms), (*notes, *model.calibration_.notes)
 
 
-def _with_worst_column(extras: pd.DataFrame | None, model: Autoencoder, data: Dataset) -> pd.DataFrame:
-    """The carried columns, and the name of the feature with the largest part of each row's error."""
-    names = np.array(model.columns_ or [*map(positional_label, range(model.n_features_in_))], object)
-    worst = names[model.column_errors(data).argmax(axis=1)]
-    extras = pd.DataFrame() if extras is None else extras
-    return extras.rename(columns={"worst_column": "worst_column (input)"}).assign(worst_column=worst)
+def _worst_columns(model: Autoencoder, data: Dataset) -> np.ndarray:
+    """The name of the feature with the largest part of each row's error."""
+    names = np.array(
+        model.columns_ or [*map(positional_label, range(model.n_features_in_))], np.dtypes.StringDType()
+    )
+    return names[model.column_errors(data).argmax(axis=1)]
 
 
 def _refuse_a_gap(codes: Dataset) -> None:
@@ -174,8 +183,11 @@ def _carried(data: Dataset) -> pd.DataFrame | None:
 
 
 def _notes(data: Dataset, out: Path) -> tuple[str, ...]:
-    if out.suffix.lower() != ".npy":
+    if (suffix := out.suffix.lower()) not in (".npy", ".vec"):
         return data.notes
-    lost = [*data.ignored, *["source_row"] * (data.row_numbers is not None)]
-    left_out = f"An .npy file holds only numbers. To keep {listing(lost)}, write .csv or .parquet."
+    lost = [*data.ignored, *["source_row"] * (data.row_numbers is not None)][suffix == ".vec" :]
+    holds = (
+        "An .npy file holds only numbers" if suffix == ".npy" else "A .vec file holds only words and numbers"
+    )
+    left_out = f"{holds}. To keep {listing(lost)}, write .csv or .parquet."
     return (*data.notes, *[left_out] * bool(lost))

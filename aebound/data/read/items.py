@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from aebound._util.wording import listing
-from aebound.data.read.npz import choose_key
+from aebound.data.read.named_arrays import choose_key
 from aebound.data.read.tensors import to_numpy
 from aebound.errors import InputError
 

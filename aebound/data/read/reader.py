@@ -16,6 +16,7 @@ from aebound.data.dataset import Dataset
 from aebound.data.options import DEFAULT_OPTIONS, ReadOptions
 from aebound.data.read.assembly import assemble, checked_features
 from aebound.data.read.formats import file_faults, naming, read_path
+from aebound.data.read.matrix_objects import is_matrix, matrix_table
 from aebound.data.read.memory import gathered
 from aebound.data.read.passes import require_order
 from aebound.data.read.pipes import rereadable
@@ -76,8 +77,9 @@ def as_array(x: Any, *, any_order: bool = False) -> Any:
     rows, notes = gathered(x)
     if not any_order:
         require_order(notes)
-    is_table = hasattr(rows, "toarray") or hasattr(rows, "obsm") or hasattr(rows, "column_names")
-    return as_given(rows).values if is_table else rows
+    if is_matrix(rows):
+        return matrix_table(rows, DEFAULT_OPTIONS).numbers
+    return as_given(rows).values if hasattr(rows, "column_names") else rows
 
 
 def read_matching(
@@ -170,6 +172,8 @@ def _named_table(name: str | Path, options: ReadOptions) -> Table | None:
 
 
 def _memory_table(x: Any, options: ReadOptions) -> Table:
+    if is_matrix(x):
+        return matrix_table(x, options)
     records = isinstance(x, np.ndarray) and x.dtype.names is not None and x.ndim == 1
     is_pandas = "pandas" in sys.modules and isinstance(x, sys.modules["pandas"].DataFrame)
     if not (records or is_pandas or hasattr(x, "to_pandas")):

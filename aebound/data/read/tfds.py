@@ -13,7 +13,7 @@ from aebound._util.spelling import read_option
 from aebound._util.wording import first_line, listing, quoted
 from aebound.data import limits
 from aebound.data.options import ReadOptions
-from aebound.data.read.npz import choose_key
+from aebound.data.read.named_arrays import choose_key
 from aebound.data.read.shards import read_records
 from aebound.data.read.table import Table, array_table
 from aebound.errors import InputError
