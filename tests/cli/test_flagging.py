@@ -21,8 +21,8 @@ def test_encode_flags_rows_and_names_their_worst_column(cli, model):
     report = cli("encode model new.csv --false-alarms 1% --out flags.csv --json").json
     flags = pd.read_csv("flags.csv")
     assert list(flags) == [
-        *("is_anomaly (input)", "worst_column (input)", "worst_column"),
-        *("code_0", "code_1", "row_error", "is_anomaly"),
+        *("is_anomaly (input)", "worst_column (input)"),
+        *("code_0", "code_1", "row_error", "worst_column", "is_anomaly"),
     ]
     assert flags["is_anomaly"].tolist() == list(model.row_errors(rows) > model.threshold(0.01))
     assert flags["worst_column"].tolist() == list(np.array(NAMES)[model.column_errors(rows).argmax(axis=1)])
