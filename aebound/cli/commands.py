@@ -86,7 +86,7 @@ def size(
 
     --out writes the report, a plot and every measured size's model.
     """
-    asked = {"max_error": max_error, "recall": recall, "metric": metric, "predict": predict}
+    asked: o.Group = {"max_error": max_error, "recall": recall, "metric": metric, "predict": predict}
     target = jobs.Target.of(keep, **asked)
     target.check_options(latent_dims=latent, **fitting, **rows)
     if predict is not None:

@@ -26,10 +26,8 @@ class Queries:
     ) -> None:
         self.positions, self._rows, self._metric = positions, rows, metric
         self._order = np.argsort(units[:index_size], stable=True)
-        sides = ("left", "right")
-        self._own = np.stack(
-            [np.searchsorted(units[self._order], units[positions], side) for side in sides], 1
-        )
+        indexed, own = units[self._order], units[positions]
+        self._own = np.column_stack([indexed.searchsorted(own), indexed.searchsorted(own, "right")])
         true = self._similarities(self._search(rows))
         self._least = true.min(axis=1) - 1e-12 * np.abs(true).max(axis=1)
 

@@ -5,6 +5,7 @@ the same. This is the loss of stochastic neighbour embedding (Hinton and Roweis,
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -29,10 +30,10 @@ class Neighbours(Method):
     def loss(self, net: Net, batch: Batch, key: jax.Array) -> jax.Array:
         metric, itself = net.network.architecture.metric, jnp.eye(len(batch.x), dtype=bool)
         true, coded = (_similarities(each, metric) for each in (batch.x, net.encode(batch.x)))
-        coded *= net.network.apply(net.variables, method="sharpness")
+        sharpness: Any = net.network.apply(net.variables, method="sharpness")
         temperature = _temperatures(true, itself)
         wanted = jax.nn.softmax(true / temperature, where=~itself)
-        coded /= temperature
+        coded *= sharpness / temperature
         return (jax.nn.logsumexp(coded, axis=1, where=~itself) - (wanted * coded).sum(axis=1)).mean()
 
     def finish(self, model: Model, rows: np.ndarray) -> Model:

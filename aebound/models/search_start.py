@@ -46,7 +46,7 @@ def ready_for_index(model: Model, rows: np.ndarray) -> Model:
 
     They are turned at random, so that all have about one range and lose alike by rounding.
     """
-    size = np.count_nonzero(model.sides)
+    size = int(np.count_nonzero(model.sides))
     turn = np.linalg.qr(np.random.default_rng(0).normal(size=(size, size)))[0].astype(np.float32)
     model = model.first_units(size)
     turned = model.network.with_units(model.variables, lambda values, axis: values @ turn if axis else values)

@@ -86,7 +86,10 @@ def custom_rows(
     for size, model in models.items():
         floor = (each.value, each.kind, each.lipschitz) if (each := found.get(size)) else (None, None, None)
         pca_error = float(at_size(pca_errors, size))
-        rows.append(SizeResult(size, *floor, pca_error, *errors[size], model.kind))
+        error, validation_error = errors[size]
+        rows.append(
+            SizeResult(size, floor[0], floor[1], floor[2], pca_error, error, validation_error, model.kind)
+        )
     return rows, notes, set(KINDS if given and not found else ())
 
 

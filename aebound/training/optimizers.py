@@ -16,7 +16,7 @@ from aebound.errors import InputError
 class Moments(NamedTuple):
     """The number of steps taken, and the transformation's own state."""
 
-    count: Any  # type: ignore[assignment]
+    count: Any
     inner: Any
 
 

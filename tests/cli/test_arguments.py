@@ -42,7 +42,7 @@ BAD = {
     "train data.csv --latent 2 --method magic": "blae",
     "train data.csv --latent 2 --option weight": "NAME=VALUE",
     "train data.csv --latent 2 --color site": "--out",
-    "encode model data.csv --out codes.xlsx": ".csv",
+    "encode model data.csv --out codes.docx": ".csv",
     "encode model data.csv --out data.csv --force": "being read",
     "encode model data.csv --out codes.npy --errors": ".npy",
     "shrink": "No such command",

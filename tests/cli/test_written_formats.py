@@ -126,7 +126,7 @@ def test_codes_go_into_a_copy_of_an_anndata(cli):
 
     written, model = anndata.read_h5ad("codes.h5ad"), load("model")
     assert (written.uns["title"], written.layers["ones"].sum(), written.X.nnz) == ("A", 600, source.X.nnz)
-    assert list(written.obs) == ["donor", "depth", "row_error (input)", "row_error"]
+    assert list(written.obs) == ["donor", "depth", "row_error (input)", "row_error", "worst_column"]
     pd.testing.assert_frame_equal(written.obs.iloc[:, :2], source.obs.iloc[:, :2])
     assert np.isnan(written.obsm["X_aebound"][7]).all()
     assert_allclose(written.obsm["X_aebound"][8:], model.transform(rows[8:]), atol=1e-6)

@@ -28,7 +28,8 @@ def behaviour(model):
     assert rows.shape == NEW.shape
     narrow = model.ordered_ and model.inverse_transform(codes[:, :1])
     facts = {name: value for name, value in vars(model).items() if name not in ("_saved", "model_")}
-    return codes, rows, narrow, model.row_errors(NEW), facts | {"scaling_": vars(model.scaling_)}
+    facts |= {name: vars(facts[name]) for name in ("scaling_", "calibration_")}
+    return codes, rows, narrow, model.row_errors(NEW), facts
 
 
 @pytest.mark.parametrize(
@@ -36,6 +37,7 @@ def behaviour(model):
     [
         *({"network": network} for network in NETWORKS),
         {"lipschitz": 0.5},
+        {"metric": "cosine"},
         *({"method": method} for method in method_names()),
     ],
     ids=str,

@@ -52,7 +52,7 @@ def read(path: Path, options: ReadOptions) -> Table:
 def open_parts(path: Path, options: ReadOptions) -> Parts | None:
     with zipfile.ZipFile(path) as archive:
         matrix = _sparse(path, archive, options)
-    return matrix and matrix.parts(path, options)
+    return None if matrix is None else matrix.parts(path, options)
 
 
 def _sparse(path: Path, archive: zipfile.ZipFile, options: ReadOptions) -> Matrix | None:

@@ -166,8 +166,8 @@ def _described_table(value: dict[str, Any], options: ReadOptions) -> Table | Non
     if not isinstance(names, list) or not rows or set(map(_shape, rows)) != {_shape(names)}:
         return None
     frame = _frame(None if names == list(range(len(names))) else names, list(zip(*rows, strict=True)))
-    if isinstance(index := value.get("index"), list) and len(index) == len(rows):
-        frame = _indexed(frame, _frame(["index"], [list(map(str, index))]))
+    if isinstance(labels := value.get("index"), list) and len(labels) == len(rows):
+        frame = _indexed(frame, _frame(["index"], [list(map(str, labels))]))
     return frame_table(frame, options)
 
 
@@ -233,7 +233,7 @@ def _are_mixed(lines: Any) -> bool:
     return False
 
 
-def _are_tables(nested: dict[str, dict[str, Any]]) -> bool:
+def _are_tables(nested: dict[str, Any]) -> bool:
     """Whether a few objects each hold a whole table, as those of a training and a test set do."""
     first = next(iter(nested.values()))
     has_rows = any(isinstance(cell, list) and _holds(cell, list | dict) for cell in first.values())

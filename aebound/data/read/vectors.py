@@ -130,7 +130,7 @@ def from_objects(cells: np.ndarray, missing: np.ndarray) -> Vectors | None:
     if strays:
         raise BadVector(strays[0], "is not a vector of numbers")
     lengths = np.full(len(cells), NO_VECTOR)
-    lengths[~missing] = [np.size(array) for array in arrays.values()]
+    lengths[~missing] = [np.size(np.asarray(array)) for array in arrays.values()]
     return Vectors(np.concatenate(filled, axis=None), lengths)
 
 

@@ -58,7 +58,7 @@ def writer(to: Destination) -> Iterator[AddPart]:
         else:
             if "obsm" not in file:
                 anndata.io.write_elem(file, "obsm", {})
-            codes = _spread(whole.values, rows, len(obs)) if copies else whole.values
+            codes = _spread(whole.values, rows, len(obs)) if copies and obs is not None else whole.values
             anndata.io.write_elem(file["obsm"], h5ad.CODES_KEY.removeprefix("obsm/"), codes)
         for name, frame in elements.items():
             anndata.io.write_elem(file, name, frame.rename(columns=plain_name))

@@ -24,7 +24,7 @@ def in_mode(module: nn.Module, *, training: bool) -> Iterator[nn.Module]:
 
     In evaluation every layer's flag is forced. In training, a flag that an outer layer sets is left alone.
     """
-    fields = {flag: FLAGS[flag] == training for flag in FLAGS if _has_field(module, flag)}
+    fields: dict[str, Any] = {flag: FLAGS[flag] == training for flag in FLAGS if _has_field(module, flag)}
     with nn.intercept_methods(partial(_with_flags, training)):
         yield module.clone(**fields)
 

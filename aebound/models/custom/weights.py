@@ -56,7 +56,7 @@ def differ_only_in_units(larger: CustomArchitecture, smaller: CustomArchitecture
         axes = zip(one.shape, other.shape, strict=False)
         return one.ndim == other.ndim and all(pair == sizes or pair[0] == pair[1] for pair in axes)
 
-    same_names = jax.tree.structure(first) == jax.tree.structure(second)
+    same_names = len({jax.tree.structure(first), jax.tree.structure(second)}) == 1
     return same_names and jax.tree.all(jax.tree.map(alike, first, second))
 
 

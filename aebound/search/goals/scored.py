@@ -97,8 +97,10 @@ class ScoredGoal(Goal):
         scored = []
         for row in rows:
             size, own = row.latent_dim, -float(losses[row.latent_dim].mean())
-            point, linear = curve.points[size], self.linear(size) if self._with_linear else None
-            by_pca = linear and (own if linear is point else -float(self.losses(linear.network, None).mean()))
+            point, by_pca = curve.points[size], None
+            if self._with_linear:
+                linear = self.linear(size)
+                by_pca = own if linear is point else -float(self.losses(linear.network, None).mean())
             scored.append(self.scored_row(row, models[size].model, own, by_pca, -point.loss))
         scoring = self.scoring(losses.get(answer.best_latent_dim or 0))
         met = scoring.is_met_by(scoring.reached) if answer.latent_dim else None

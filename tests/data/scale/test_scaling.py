@@ -25,7 +25,8 @@ def test_formulas(kind, expected):
     assert_allclose(scaled, expected, rtol=1e-6, atol=1e-7)
 
 
-@pytest.mark.parametrize("kind", [kind for kind in SCALES if kind != "counts"])  # That forgets a row's size.
+# The others forget a row's size.
+@pytest.mark.parametrize("kind", [kind for kind in SCALES if kind not in ("counts", "unit")])
 def test_held_out_rows_are_not_clipped(kind):
     scaling, far = Scaling.fit(X, kind), 1000 * X[:5]
     assert_allclose(scaling.invert(scaling.apply(far)), far, rtol=1e-4)

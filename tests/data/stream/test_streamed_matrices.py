@@ -84,6 +84,8 @@ def test_functions_that_take_rows(hold):
         model.score,
         lambda x: aebound.estimate_entropy(x).nats,
         lambda x: aebound.graphs.nearest_neighbours(x, 2)[0],
-        lambda x: aebound.OverfitMonitor(x, latent_dim=2, reduction="sum", latent_range=(0, 1)).input_dim,
+        lambda x: (
+            aebound.OverfitMonitor(x, latent_dim=2, reduction="sum", latent_range=(0, 1))._watch.input_dim
+        ),
     ):
         assert_allclose(function(held), function(rows), atol=1e-5)

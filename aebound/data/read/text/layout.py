@@ -47,7 +47,7 @@ def find_layout(lines: list[str], options: ReadOptions, known: Sequence[str] | N
     if not (starts := _later_tables(lines, layout)):
         return layout
     count = 1 + len(starts)
-    if options.key not in map(str, range(1, count + 1)):
+    if str(options.key) not in map(str, range(1, count + 1)):
         raise InputError(
             f"A second table starts on line {starts[0] + 1}, at {quoted(lines[starts[0]])}. Use "
             f"{read_option('key', '1')} to read the first, or another number up to {count} for a later one."

@@ -82,8 +82,8 @@ def _is_quoted(vector: re.Match[str]) -> bool:
 def _first_vectors(lines: list[str]) -> list[re.Match[str]]:
     sample = _sample(lines)
     # Most tables are spared the search.
-    may_hold = "[" in sample or "{" in sample or _QUOTED_RUN.search(sample)
-    may_hold = may_hold or (("," in sample or ";" in sample) and _SPACED_RUN.search(sample))
+    may_hold = "[" in sample or "{" in sample or bool(_QUOTED_RUN.search(sample))
+    may_hold = may_hold or (("," in sample or ";" in sample) and bool(_SPACED_RUN.search(sample)))
     return list(_IN_TEXT.finditer(sample)) if may_hold else []
 
 

@@ -36,7 +36,7 @@ class Layout(NamedTuple):
 
     skipped: int
     width: int
-    count: int | None
+    claimed: int | None
 
 
 def find_layout(start: str, options: ReadOptions) -> Layout | None:
@@ -96,14 +96,14 @@ def _count_rows(path: Path, layout: Layout, options: ReadOptions) -> int:
     rows, last = 0, ""
     for _, line in numbered_lines(path, options.encoding, layout.skipped):
         rows, last = rows + 1, line
-    if layout.count not in (None, rows):
+    if layout.claimed not in (None, rows):
         raise InputError(
-            f"Line {layout.skipped} promises {counted(layout.count or 0, 'word')}, but {rows:,} follow. "
+            f"Line {layout.skipped} promises {counted(layout.claimed or 0, 'word')}, but {rows:,} follow. "
             "The file is truncated or damaged. "
             f"If you cut it on purpose, give {read_option('skip_rows', layout.skipped)}."
         )
     word = last.partition(" ")[0]
-    if layout.count is None and word[:1].isupper() and SUMMARY.fullmatch(word):
+    if layout.claimed is None and word[:1].isupper() and SUMMARY.fullmatch(word):
         raise InputError(f"The last line, {quoted(last)}, could be a word or a summary. Move or remove it.")
     return rows
 
