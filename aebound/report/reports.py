@@ -47,8 +47,8 @@ class Report:
 class SizeReport(SizeFindings, Report):
     """The smallest latent size that meets a target. `SizeFindings` describes the fields."""
 
-    saved: Mapping[int, Saved] = field(repr=False, compare=False)
-    from_trainer: Mapping[int, TrainerModel] = field(repr=False, compare=False)
+    saved: Mapping[int, Saved] = field(default_factory=dict, repr=False, compare=False)
+    from_trainer: Mapping[int, TrainerModel] = field(default_factory=dict, repr=False, compare=False)
 
     @cached_property
     def model(self) -> Autoencoder | TrainerModel | None:

@@ -1,17 +1,16 @@
 """The rounds of a search: floors rule sizes out, the others are measured, and errors may refute a floor."""
 
-from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from aebound.floors.policy import ruling_out
 from aebound.floors.results import Floor
 from aebound.floors.sample_floors import SampleFloors
 from aebound.report.findings import SizeResult
-from aebound.search.curve import Curve
 from aebound.search.evidence import custom_rows, removed_rows, tested, trained_rows
 from aebound.search.goals.error import ErrorGoal
 from aebound.search.ladder import Progress
 from aebound.search.points import Tested
+from aebound.search.runs import LadderRun
 
 
 class Measured(NamedTuple):
@@ -24,28 +23,13 @@ class Measured(NamedTuple):
     noise_forbids: int | None
 
 
-def measure(
-    curve: Curve,
-    search: Callable[[list[int]], None],
-    sizes: Sequence[int],
-    floors: SampleFloors,
-    lipschitz: float | None,
-    *,
-    ours: bool,
-    costly: bool,
-    progress: Progress,
-) -> Measured:
-    """`search` fills the curve, given the sizes to choose from.
-
-    Args:
-        ours: Whether the models' Lipschitz constants are proved. Otherwise `lipschitz` is taken on trust.
-        costly: Whether to skip the sizes that a trusted constant or the noise rules out.
-    """
+def measure(run: LadderRun, floors: SampleFloors, progress: Progress) -> Measured:
+    curve, sizes, lipschitz = run.curve, run.sizes, run.lipschitz
     goal, folds = curve.goal, curve.folds
     aimed = goal if type(goal) is ErrorGoal else None
     pca_errors = folds.pca_on_test.mean(axis=1)
     removed: dict[int, Floor] = {}
-    if aimed and lipschitz is not None and (ours or costly):
+    if aimed and lipschitz is not None and (run.proved or run.costly):
         progress("Ruling out sizes by their floors", 0.0)
         ruling = (ruling_out(each, aimed.lenient) for each in floors.floors(sizes, lipschitz))
         removed = {floor.latent_dim: floor for floor in ruling if floor}
@@ -54,10 +38,10 @@ def measure(
         forbidden = floors.noise.forbids(max(aimed.lenient, aimed.limit_on_test))
     while True:
         left = [size for size in sizes if size not in removed]
-        search([size for size in left if size > (forbidden or 0) or not costly] or left[-1:])
+        run.fill([size for size in left if size > (forbidden or 0) or not run.costly] or left[-1:])
         progress("Testing each size, and computing the floors", 0.0)
         models = {size: tested(curve.points[size], folds) for size in sorted(curve.points)}
-        make_rows = trained_rows if ours else custom_rows
+        make_rows = trained_rows if run.proved else custom_rows
         trained, notes, withdrawn = make_rows(curve, models, floors, pca_errors, lipschitz)
         if not any(floor.kind in withdrawn for floor in removed.values()):
             break

@@ -1,7 +1,6 @@
 """The search for the smallest latent size that meets a target."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import replace
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -9,10 +8,8 @@ from typing import Any
 from aebound import estimator
 from aebound._util.arguments import require_trainable
 from aebound._util.memory import memory_errors
-from aebound._util.spelling import option
 from aebound.data import read_data
 from aebound.data.prepare import RowOptions
-from aebound.errors import InputError
 from aebound.estimator.fitted import Recipe
 from aebound.floors.scaled import scaled_floors
 from aebound.jobs.request import SIGNAL, Score, Target, sorted_sizes
@@ -20,9 +17,7 @@ from aebound.jobs.rows import rows_and_entropy
 from aebound.methods import Method
 from aebound.models.custom.modules import Make
 from aebound.report.reports import SizeReport
-from aebound.search.calls import Calls, Trainer
-from aebound.search.curve import Curve
-from aebound.search.descent import descend
+from aebound.search.calls import Trainer
 from aebound.search.evidence import why_none
 from aebound.search.folds import Folds
 from aebound.search.goals import Goal
@@ -30,9 +25,9 @@ from aebound.search.goals.error import ErrorGoal, SignalGoal
 from aebound.search.goals.predict import PredictGoal, read_with_column
 from aebound.search.goals.recall import RecallGoal
 from aebound.search.goals.score import ScoreGoal
-from aebound.search.ladder import Ladder, Progress
+from aebound.search.ladder import Progress
 from aebound.search.rounds import measure
-from aebound.search.signal import SignalCurve
+from aebound.search.runs import LadderRun, Request, TrainerRun, check_trainer
 from aebound.search.summary import about_model, about_rows
 from aebound.training.fit import FitOptions
 
@@ -112,7 +107,7 @@ def find_latent_size(
     options = FitOptions(network, lipschitz, effort, seed=seed, optimizer=optimizer, metric=target.metric)
     recipe = Recipe(1, options, RowOptions(scale, split, keep_outliers, seed), method)
     if trainer is not None:
-        _check_trainer(trainer, recipe)
+        check_trainer(trainer, recipe)
     listed = None if latent_dims is None else sorted_sizes(latent_dims)
     folder = None if checkpoints is None else Path(checkpoints).expanduser()
     show = progress or (lambda label, fraction: None)
@@ -138,90 +133,39 @@ def find_latent_size(
     )
     floors, floor_notes = scaled_floors(prepared, seed=seed, **for_floors)
     folds = Folds(prepared, keep_models=target.is_scored and trainer is None)
+    request = Request(recipe, listed, answer_only, show, folder)
+    goal = _goal(target, folds, column, None if trainer else request)
+    run = LadderRun(goal, request) if trainer is None else TrainerRun(goal, request, trainer)
+    found = measure(run, floors, show)
 
-    def saved(model: Any, notes: Iterable[str] = ()) -> estimator.Saved:
-        return replace(recipe, latent_dim=model.latent_dim).saved(model, prepared, list(notes))
-
-    goal = _goal(target, folds, column, None if trainer else lambda model: estimator.restored(saved(model)))
-    hidden = SignalCurve(folds, _why_no_signal(target, options, listed, answer_only, trainer))
-    guiding = replace(options, lipschitz=None) if trainer else options
-    ladder = Ladder(folds, guiding, show, folder, hidden.add, recipe.method)
-    ours = curve = Curve(goal, with_pca=ladder.with_pca and trainer is None)
-    sizes = hidden.rungs[::-1] if target.kind == SIGNAL else listed or list(range(1, ladder.widest + 1))
-    search = partial(descend, curve, ladder, listed=bool(listed), answer_only=answer_only and keep != SIGNAL)
-    calls = None
-    if trainer is not None:
-        calls = Calls(trainer, curve, show, folder)
-        ours = Curve(goal if goal.by_error else ErrorGoal(folds, Target.of()), with_pca=True)
-        descend(
-            ours, ladder, listed or sizes, listed=bool(listed), answer_only=answer_only and keep != SIGNAL
-        )
-        # A user's model may waste units, and need more of them than the rows have directions.
-        sizes = listed or list(range(1, prepared.rows.shape[1] + 1))
-
-    def fill(left: list[int]) -> None:
-        if calls is None:
-            search(left)
-        elif target.kind != SIGNAL:
-            calls.search(left, ours.reached())
-        if target.kind == SIGNAL and (size := hidden.signal().dim):
-            calls.measure(size) if calls else curve.add(size, ladder.at(size))
-
-    proved = trainer is None and not options.custom and not target.metric
-    found = measure(curve, fill, sizes, floors, lipschitz, ours=proved, costly=bool(calls), progress=show)
-    signal, enforced = hidden.signal(), guiding.enforced_lipschitz
-    why = partial(
-        why_none, curve, found.rows, signal, lipschitz if not curve.points else enforced, listed=bool(listed)
+    curve, signal = run.curve, run.hidden.signal()
+    limit = run.enforced if curve.points else lipschitz
+    answer = goal.answer(
+        curve, found.left, signal, partial(why_none, curve, found.rows, signal, limit, listed=bool(listed))
     )
-    answer = goal.answer(curve, found.left, signal, why)
-    notes = [*prepared.notes, *floor_notes * (not target.metric), *ladder.notes, *found.notes]
-    if trainer is not None and lipschitz is not None:
-        notes.append(f"K ≤ {lipschitz:g} is taken on trust: it was not enforced or proved.")
-    models = {size: each.model for size, each in found.models.items() if each.model is not None}
+    notes = [*prepared.notes, *floor_notes * (not target.metric), *run.notes, *found.notes]
     return SizeReport(
-        **about_rows(ours, signal, seed, with_dimension=not target.metric),
+        **about_rows(run.ours, signal, seed, with_dimension=not target.metric),
         **about_model(folds, found.models.get(answer.best_latent_dim or 0)),
         **answer._asdict(),
         **goal.on_test(curve, answer, found.models, found.rows),
-        enforced_lipschitz=enforced,
+        **run.handed_over({size: each.model for size, each in found.models.items()}, notes),
+        enforced_lipschitz=run.enforced,
         listed=listed is not None,
         noise_forbids=found.noise_forbids,
         notes=tuple(notes),
-        saved={} if trainer else {size: saved(model, notes) for size, model in models.items()},
-        from_trainer=models if trainer else {},
     )
 
 
-def _goal(target: Target, folds: Folds, column: Any, as_returned: Callable[[Any], Any] | None) -> Goal:
+def _goal(target: Target, folds: Folds, column: Any, request: Request | None) -> Goal:
+    """There is no `request` where the models are a trainer's."""
     if target.kind == "recall" and target.metric:
         return RecallGoal(folds, target, target.metric)
     if target.kind == "predict":
         return PredictGoal(folds, target, column)
     if target.score is not None:
+        as_returned = (
+            None if request is None else lambda model: estimator.restored(request.saved(model, folds))
+        )
         return ScoreGoal(folds, target, target.score, as_returned)
     return SignalGoal(folds, target) if target.kind == SIGNAL else ErrorGoal(folds, target)
-
-
-def _check_trainer(trainer: object, recipe: Recipe) -> None:
-    if not callable(trainer):
-        raise InputError(
-            f"{option('trainer')} must be a function of (latent_dim, train_rows, validation_rows), "
-            f"not a {type(trainer).__name__}."
-        )
-    if recipe.options.custom or recipe.options.optimizer is not None or recipe.method_name != "vanilla":
-        raise InputError(
-            f"A {option('trainer')} does its own training, so give no other network, method or optimizer."
-        )
-
-
-def _why_no_signal(
-    target: Target, options: FitOptions, listed: list[int] | None, answer_only: bool, trainer: object
-) -> str | None:
-    """The signal size takes every rung, freely trained to reconstruct."""
-    if target.metric:
-        return "the codes were trained for a search"
-    if options.enforced_lipschitz is not None and trainer is None:
-        return "the decoder was held to a limit"
-    # The sigmoid network trains only the listed sizes, where the others pass through every rung above.
-    partial_list = listed is not None and (listed[0] > 1 or options.network == "sigmoid")
-    return "some sizes were left out" if partial_list or (answer_only and target.kind != SIGNAL) else None

@@ -32,10 +32,11 @@ def report():
 def test_new_queries_bear_the_answer_out_and_one_unit_less_fails(metric):
     found = find_latent_size(ROWS, recall=0.8, metric=metric, network="pca", answer_only=True)
     at = {row.latent_dim: row for row in found.sizes}
-    assert at[found.latent_dim].validation_recall >= 0.8 > at[found.latent_dim - 1].validation_recall
+    # 102 queries ask, so the validation rows must clear the target by 2 points.
+    assert at[found.latent_dim].validation_recall >= 0.82 > at[found.latent_dim - 1].validation_recall
     measured = recall(found.model.transform(NEW), found.model.transform(ROWS), metric)
     assert measured == pytest.approx(at[found.latent_dim].recall, abs=0.035)
-    assert 0.77 < measured < 0.9 and found.pca_latent_dim == found.latent_dim
+    assert 0.8 < measured < 0.9 and found.pca_latent_dim == found.latent_dim
 
 
 def test_the_curve_does_not_depend_on_the_share(report):

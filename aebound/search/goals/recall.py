@@ -19,6 +19,7 @@ from aebound.search.points import Point
 
 # About so many pairs of a query and a row are scored, with the queries within these limits.
 _PAIRS, _FEWEST_QUERIES, _MOST_QUERIES = 10**8, 1000, 3000
+_MARGIN = 1.64  # In standard errors.
 _ROUNDED_BITS = (16, 8, 4, 1)
 
 
@@ -50,7 +51,9 @@ class RecallGoal(ScoredGoal):
                 "for each query. Give more rows."
             )
         asking = np.concatenate([self._queries[fold].positions for fold in range(len(folds.validation))])
-        self.allow(np.full(len(asking), -target.least), self._units[asking])
+        # Near a high recall each unit adds so little that a size which only just passes would miss as often.
+        luck = math.sqrt(target.least * (1 - target.least) / (NEIGHBOURS * len(asking)))
+        self.allow(np.full(len(asking), -min(1, target.least + _MARGIN * luck)), self._units[asking])
 
     def losses(self, model: Model, fold: int | None) -> np.ndarray:
         return -self._queries[fold].recalls(model.encode(self._rows))
