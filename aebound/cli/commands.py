@@ -95,7 +95,8 @@ def size(
     folder = destinations.Results.checked(None if cluster["host"] else out, destinations.WITH_MODEL, force)
     _join(**cluster)
     with console.progress() as progress:
-        dataset = _read(data, rows, reading, progress, stream=target.kind != "recall")
+        with jobs.dropping_for_predict(predict):
+            dataset = _read(data, rows, reading, progress, stream=target.kind != "recall")
         report = aebound.find_latent_size(
             dataset,
             keep,

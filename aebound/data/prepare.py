@@ -15,7 +15,7 @@ from aebound.data.scale.scaling import Scaling
 from aebound.data.schema import Schema
 from aebound.data.split.choice import held_out_units
 from aebound.data.split.copies import Copies
-from aebound.data.split.sides import Split, split_rows
+from aebound.data.split.sides import VALIDATION_SHARE, Split, split_rows
 from aebound.data.stream.windows import Windows
 from aebound.errors import InputError
 
@@ -23,6 +23,7 @@ from aebound.errors import InputError
 _FEW_ROWS = 2000
 _FOLDS = 5
 _TEST_SHARE = 0.15
+_MOST_VALIDATION_SHARE = 0.35
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ class PreparedRows:
             cross-validation these are all of `rows`.
         units, test_units: Rows with the same number depend on each other. Where nothing was split,
             dependence was not looked for, and each of `rows` has its own number.
+        copies: A number for each of `own_rows`, shared by its copies and near-copies.
         split: How the rows were split: `random`, `blocks`, `last` or `group`, or `none`.
         drifts: Whether the held-out rows are later ones, and differ from the earlier.
         masked: Whether missing cells are masked. They are then NaN in the scaled rows.
@@ -64,6 +66,7 @@ class PreparedRows:
     units: np.ndarray
     test: np.ndarray
     test_units: np.ndarray
+    copies: np.ndarray
     split: str
     independent: bool
     drifts: bool
@@ -86,6 +89,7 @@ def prepare_rows(
     validation: Any = None,
     set_test_aside: bool = True,
     cross_validate: bool = False,
+    validation_rows: int = 0,
 ) -> PreparedRows:
     """Split, check, fill and scale. The training rows alone decide the scaling and what fills the gaps.
 
@@ -95,6 +99,7 @@ def prepare_rows(
         validation: Validation rows from elsewhere. All of `data` then trains, and nothing is split.
         set_test_aside: Whether rows of `data` become test rows, if there is no `test`.
         cross_validate: Whether to make several folds, if the rows are few.
+        validation_rows: How many a single split should have, if that is more than usual and can be spared.
     """
     scale = scale or ScaleChoice.of(data, options.scale)
     test, validation = (None if x is None else Schema.of(data).read_held_out(x) for x in (test, validation))
@@ -110,10 +115,17 @@ def prepare_rows(
         share = _TEST_SHARE if set_test_aside and test is None else 0
         folds = _FOLDS if few else 1
         sides = split_rows(
-            scale.compared(data), seed=options.seed, how=options.split, test_share=share, folds=folds
+            scale.compared(data),
+            seed=options.seed,
+            how=options.split,
+            test_share=share,
+            folds=folds,
+            validation_share=max(VALIDATION_SHARE, min(validation_rows / count, _MOST_VALIDATION_SHARE)),
         )
     order, fitted = _arranged(sides, count, few)
     own_tests = np.arange(0) if sides is None else sides.test
+
+    positions = np.concatenate([order, own_tests])
 
     typical = data.drawn_from(order[:fitted])
     scale = scale.settled(typical, order[:fitted])
@@ -129,14 +141,14 @@ def prepare_rows(
 
     added = 0 if validation is None else len(validation.values)
     scaled = np.empty((count + added, width), np.float32)
-    own_rows = scaling.apply(data.values, np.concatenate([order, own_tests]), out=scaled[:count])
+    own_rows = scaling.apply(data.values, positions, out=scaled[:count])
     if validation is not None:
         scaling.apply(validation.values, out=scaled[count:])
     rows = scaled[: len(order) + added]
     # A transformer in a pipeline must take whatever it is given. A report on such rows would mean nothing.
     if set_test_aside and all((rows[:fitted][block] == rows[0]).all() for block in row_blocks(rows[:fitted])):
         raise InputError("The training rows are all the same, so there is nothing to encode.")
-    data.with_gaps(own_rows, np.concatenate([order, own_tests]))
+    data.with_gaps(own_rows, positions)
     if validation is not None:
         validation.with_gaps(scaled[count:])
 
@@ -161,13 +173,14 @@ def prepare_rows(
         scaling=scaling,
         scale=scale,
         own_rows=own_rows,
-        positions=np.concatenate([order, own_tests]),
+        positions=positions,
         rows=rows,
         folds=tuple(pairs),
         training=rows[:fitted],
         units=units,
         test=test_rows,
         test_units=test_units,
+        copies=order if sides is None else sides.copies.families[positions],
         split="none" if sides is None else sides.kind,
         independent=sides is not None and sides.independent,
         drifts=sides is not None and sides.drifts,

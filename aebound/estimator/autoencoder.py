@@ -27,9 +27,9 @@ from aebound.errors import InputError
 from aebound.estimator.calibration import (
     Calibration,
     calibration_errors,
-    fingerprint,
     not_calibrated,
     require_rate,
+    shares_rows,
 )
 from aebound.estimator.codes import as_floats, as_type, code_names, read_codes
 from aebound.estimator.fitted import Recipe, Saved
@@ -227,10 +227,10 @@ class Autoencoder(TransformerMixin, BaseEstimator):
             self._saved,
         )
         trained_on = saved.calibration.trained_on if saved.calibration else None
-        if fingerprint(data) == trained_on:
+        if shares_rows(data, trained_on):
             raise InputError(
-                "The model was trained on these rows, so their errors are too small to calibrate on. "
-                f"Give new ones, or train with {option('calibration_folds', 5)}."
+                "The model was trained on these rows, or on many of them, so their errors are too small to "
+                f"calibrate on. Give new ones, or train with {option('calibration_folds', 5)}."
             )
         group = data.reading.group if options.group is None else options.group
         group = saved.schema.reading.group if group is None else group

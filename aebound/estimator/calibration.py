@@ -1,14 +1,14 @@
 """Errors of rows that neither trained a model nor chose it, and the conformal threshold that they give."""
 
-import hashlib
 import math
+import zlib
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from aebound._util.blocks import sample_rows
+from aebound._util.blocks import row_blocks
 from aebound._util.spelling import option
 from aebound._util.wording import counted, percent
 from aebound.data import Dataset, Scaling
@@ -22,7 +22,7 @@ _SERIAL = "The rows are in order, so the rate of false alarms is not guaranteed:
 # As a share of a row's length. The same row's error varies by less between batches and machines.
 _ROUNDING = 8 * float(np.finfo(np.float32).eps)
 _SLACK = 1e-9  # In rows: 0.29 × 100 is just under 29.
-_ROWS_IN_FINGERPRINT = 64
+_RUNS, _ROWS_IN_RUN = 16, 16
 
 
 class Dependence(NamedTuple):
@@ -112,12 +112,29 @@ def calibration_errors(model: Model, scaling: Scaling, data: Dataset, ordered: b
 
 
 def fingerprint(data: Dataset) -> str:
-    """One checksum of many rows, which tells the same data again and gives away none of them."""
-    chosen = sample_rows(len(data.values), _ROWS_IN_FINGERPRINT)
+    """The checksums of a few runs of rows. Each covers several rows, so it gives away none of them."""
+    length = min(_ROWS_IN_RUN, len(data.values))
+    starts = np.linspace(0, len(data.values) - length, _RUNS).astype(int)
+    sums = _row_hashes(data, (starts[:, None] + np.arange(length)).ravel()).reshape(_RUNS, -1).sum(axis=1)
+    return np.unique(sums).astype("<u8").tobytes().hex()
+
+
+def shares_rows(data: Dataset, trained_on: str | None) -> bool:
+    """Whether it holds a good part of the rows with that `fingerprint`, in their order or backwards."""
+    known = np.frombuffer(bytes.fromhex(trained_on or ""), "<u8")
+    hashes = np.concatenate([_row_hashes(data, block) for block in row_blocks(data.values)])
+    sums = np.lib.stride_tricks.sliding_window_view(hashes, min(_ROWS_IN_RUN, len(hashes))).sum(axis=1)
+    # One run could be a state that recurs.
+    return bool(np.isin(known, sums).sum() > 1)
+
+
+def _row_hashes(data: Dataset, chosen: np.ndarray | slice) -> np.ndarray:
     values = data.values[chosen].astype(np.float64)
     if data.filled is not None:
         values[data.filled[chosen]] = 0
-    return hashlib.sha256(values.tobytes()).hexdigest()
+    with np.errstate(over="ignore"):
+        rounded = np.ascontiguousarray(values, np.float32)
+    return np.array([zlib.crc32(row.data) for row in rounded], np.uint64)
 
 
 def _needs(false_alarms: float, together: float = 1.0) -> str:

@@ -34,7 +34,8 @@ def as_type(codes: np.ndarray, model: Model, name: str) -> np.ndarray:
 
 def as_floats(codes: np.ndarray, model: Model) -> np.ndarray:
     """Undo `as_type`, but for its rounding."""
-    if codes.dtype != np.int8:
+    # In the unit box, other whole numbers are its corners.
+    if codes.dtype != np.int8 and not (model.architecture.metric and codes.dtype.kind == "i"):
         return codes.astype(np.float32)
     centre, reach = _box(model)
     return centre + codes.astype(np.float32) * (reach / _INT8_REACH)

@@ -8,7 +8,7 @@ import numpy as np
 from aebound.data.prepare import PreparedRows, RowOptions, prepare_rows
 from aebound.data.split.sides import Split, split_rows
 from aebound.estimator.calibration import Calibration, Dependence, calibration_errors, fingerprint
-from aebound.estimator.spare_rows import only_rows
+from aebound.estimator.spare_rows import as_draws, only_rows
 from aebound.models import Model
 
 _TRAINING_SHARE = 0.9
@@ -42,7 +42,7 @@ def out_of_fold(
         )
         model = fit(replace(fold, data=data), number)  # The whole data's size decides the network.
         errors.append(calibration_errors(model, fold.scaling, only_rows(data, held_out), ordered))
-    units = sides.units[np.concatenate([held_out for _, held_out in sides.folds])]
+    units = as_draws(sides.units, sides.kind)[np.concatenate([held_out for _, held_out in sides.folds])]
     dependence = Dependence.of(units, sides.kind, rows.drifts or sides.drifts)
     return Calibration.of(np.hstack(errors), dependence, fingerprint(data))
 

@@ -1,5 +1,6 @@
 """Which rows calibrate a threshold: those that a fit leaves unused, or a file of normal ones."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +15,7 @@ from aebound.estimator.calibration import Dependence
 
 # Fewer could not give even a false-alarm rate of 10%, so they do more good as validation rows.
 _FEWEST_SPARED = 9
+_MANY_MORE_COPIES = 4
 
 
 def with_spare_rows(rows: PreparedRows) -> PreparedRows:
@@ -43,7 +45,31 @@ def spare_rows(rows: PreparedRows) -> tuple[Dataset, Dependence]:
         validation = np.concatenate([held_out for _, held_out in rows.folds])
         spare = np.setdiff1d(np.arange(len(rows.training), len(rows.rows)), validation)
         units = rows.units[spare]
+    if rows.split == "random":
+        every = np.concatenate([rows.units, rows.test_units]) if _has_own_test_rows(rows) else rows.units
+        spare, units = _with_due_repeats(spare, every)
     return only_rows(rows.data, rows.positions[spare]), Dependence.of(units, rows.split, rows.drifts)
+
+
+def _with_due_repeats(spare: np.ndarray, families: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A split puts all of a recurring row's copies on one side. New rows will have their due share."""
+    recurs = _recurring(families)
+    spare = spare[~recurs[spare]]
+    copies = np.flatnonzero(recurs)[np.argsort(families[recurs], stable=True)]
+    due = math.ceil(len(copies) * len(spare) / np.count_nonzero(~recurs))
+    spare = np.concatenate([spare, copies[np.arange(due) * len(copies) // max(1, due)]])
+    return spare, as_draws(families)[spare]
+
+
+def _recurring(families: np.ndarray) -> np.ndarray:
+    """The rows with far more copies than is usual. They are a state, such as idling, that comes again."""
+    _, family, sizes = np.unique(families, return_inverse=True, return_counts=True)
+    return sizes[family] > _MANY_MORE_COPIES * np.median(sizes)
+
+
+def as_draws(units: np.ndarray, split: str = "random") -> np.ndarray:
+    """The units, but for each copy of a recurring row, which is a draw of its own."""
+    return np.where(_recurring(units), -1 - np.arange(len(units)), units) if split == "random" else units
 
 
 def only_rows(data: Dataset, chosen: np.ndarray) -> Dataset:
@@ -58,7 +84,7 @@ def dependence_within(data: Dataset, scale: str, split: str, group: str | int | 
         return Dependence.of(held_out_units(data, group), "group")
     compared = ScaleChoice(scale, "").compared(data)
     choice = choose_split(compared, Copies.of(compared.values), split, needed=1)
-    return Dependence.of(choice.units, choice.kind)
+    return Dependence.of(as_draws(choice.units, choice.kind), choice.kind)
 
 
 def _has_own_test_rows(rows: PreparedRows) -> bool:

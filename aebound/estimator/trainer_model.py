@@ -1,7 +1,7 @@
 """A model that a user's own trainer made, of which only its reconstructions are known."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -23,12 +23,22 @@ class TrainerModel:
 
     latent_dim: int
     function: Callable[[np.ndarray], Any]
-    scaling: Scaling
-    schema: Schema
+    scaling: Scaling = field(repr=False)
+    schema: Schema = field(repr=False)
 
     def __call__(self, x: Any) -> np.ndarray:
         rows = self.scaling.invert(self.reconstructed(self.scaled(x)))
         return rows.reshape(len(rows), *self.schema.feature_shape)
+
+    def transform(self, x: Any) -> np.ndarray:
+        """The codes, if `function` has an `encode` that makes them from scaled rows."""
+        if not hasattr(self.function, "encode"):
+            raise InputError(
+                f"The function from {option('trainer')} gives only reconstructions. For codes, return an "
+                "object that also has encode(rows)."
+            )
+        rows = self.scaled(x)
+        return to_numpy(self.function.encode(rows)).reshape(len(rows), -1)
 
     def scaled(self, x: Any) -> np.ndarray:
         """Rows as `function` takes them."""

@@ -2,6 +2,7 @@
 
 import re
 from operator import itemgetter
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import pandas as pd
 from aebound._util.blocks import sample_rows
 
 _MOST_CLASSES = 20
+_GROUP_FOLDS = 3
 _CLASS_NAME = re.compile("class|label|categor", re.IGNORECASE)
 _MOST_ROWS, _CENTRES = 5000, 300
 # Ridge penalties, as shares of the features' mean variance.
@@ -18,27 +20,28 @@ _WIDTHS = (1.0, 0.2)
 
 
 class Column:
-    """Text is classes, as are whole numbers that are few or are named so. A cell may be empty.
+    """Text is classes, as are whole numbers that are few or are named so. Numbers come as floats.
+
+    Rows with the same number in `units` depend on each other.
 
     Attributes:
         classes: How many there are, or 0 for a quantity.
     """
 
-    def __init__(self, cells: pd.Series) -> None:
-        numbers = pd.to_numeric(cells, errors="coerce").to_numpy(float, na_value=np.nan)
-        self.known = (cells.notna() & (cells.astype(str).str.strip() != "")).to_numpy()
-        numeric = np.isfinite(numbers[self.known]).all()
-        labels, values = pd.factorize(numbers if numeric else cells.where(self.known))
-        named = cells.dtype == "category" or _CLASS_NAME.search(str(cells.name))
-        quantity = numeric and ((values % 1).any() or (len(values) > _MOST_CLASSES and not named))
+    def __init__(self, cells: pd.Series, units: np.ndarray) -> None:
+        self._units, self.known = units, cells.notna().to_numpy()
+        labels, values = pd.factorize(cells.to_numpy())
+        quantity = cells.dtype.kind == "f" and (
+            (values % 1).any() or (len(values) > _MOST_CLASSES and not _CLASS_NAME.search(str(cells.name)))
+        )
         self.classes = 0 if quantity else len(values)
-        self.values = labels if self.classes else numbers
+        self.values = labels if self.classes else cells.to_numpy(float)
 
     def losses(self, features: np.ndarray, training: np.ndarray, held_out: np.ndarray) -> np.ndarray:
         """For each held-out row: 1 for a wrong class, or the squared error. With no features, a constant.
 
-        The predictor is a ridge regression, linear or with a Gaussian kernel: whichever does best when each
-        training row is left out in turn.
+        The predictor is a ridge regression, linear or with a Gaussian kernel: whichever does best on training
+        rows that are left out in turn.
         """
         training = training[sample_rows(len(training), _MOST_ROWS)]
         known, true = self.values[training], self.values[held_out]
@@ -49,7 +52,7 @@ class Column:
         rows = features[np.concatenate([training, held_out])].astype(np.float64)
         candidates = []
         for design in _designs(rows, len(training)):
-            fitted, *others = _ridge(design, targets - mean)
+            fitted, *others = _ridge(design, targets - mean, self._units[training])
             left_out, new = (
                 _classify(each, fitted, targets) if self.classes else each[:, 0] + mean for each in others
             )
@@ -88,27 +91,48 @@ def _designs(rows: np.ndarray, count: int) -> list[np.ndarray]:
     return [standard, *(np.exp(-distances / width) for width in _WIDTHS)]
 
 
-def _ridge(design: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Predictions for the targets' rows, for each of those when it is left out, and for the later rows.
+def _ridge(design: np.ndarray, targets: np.ndarray, units: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Predictions for the targets' rows, for each of those when its unit is left out, and for the later rows.
 
     The penalty is the one that does best on rows that are left out.
-    scikit-learn's `RidgeCV` gives the same in four to nine times as long, and a search fits hundreds.
     """
-    count = len(targets)
-    known, new = np.split(design - design[:count].mean(axis=0), [count])
-    if known.shape[1] > count:
-        squares, mixes = np.linalg.eigh(known @ known.T)
-        axes = known.T @ (mixes / np.sqrt(squares.clip(1e-12 * squares.max() or 1)))
+    known, new = np.split(design, [len(targets)])
+    whole, (distinct, ranks) = _Ridges(known, targets), np.unique(units, return_inverse=True)
+    if len(distinct) in (1, len(units)):
+        left_out = whole.leaving_each_out()
     else:
-        squares, axes = np.linalg.eigh(known.T @ known)
-    scores, squares = known @ axes, squares.clip(0)
-    shrinks = 1 / (squares + (squares.mean() or 1) * _PENALTIES[:, None])
-    leverages, products = shrinks @ np.square(scores).T + 1 / count, scores.T @ targets
+        left_out = np.empty((len(_PENALTIES), *targets.shape))
+        for held in (ranks % _GROUP_FOLDS == fold for fold in range(min(_GROUP_FOLDS, len(distinct)))):
+            left_out[:, held] = _Ridges(known[~held], targets[~held]).predict(known[held])
+    best = np.square(left_out - targets).sum(axis=(1, 2)).argmin()
+    return whole.predict(known, best), left_out[best], whole.predict(new, best)
 
-    def left_out(penalty: int) -> np.ndarray:
-        residuals = targets - scores @ (shrinks[penalty, :, None] * products)
-        return residuals / (1 - leverages[penalty, :, None])
 
-    best = min(range(len(_PENALTIES)), key=lambda penalty: np.square(left_out(penalty)).sum())
-    weights = shrinks[best, :, None] * products
-    return scores @ weights, targets - left_out(best), new @ axes @ weights
+class _Ridges:
+    """A ridge regression at every penalty. scikit-learn's takes several times as long."""
+
+    def __init__(self, rows: np.ndarray, targets: np.ndarray) -> None:
+        self._rows, self._targets, self._centre, self._mean = (
+            rows,
+            targets,
+            rows.mean(axis=0),
+            targets.mean(axis=0),
+        )
+        rows = rows - self._centre
+        if rows.shape[1] > len(rows):
+            squares, mixes = np.linalg.eigh(rows @ rows.T)
+            self._axes = rows.T @ (mixes / np.sqrt(squares.clip(1e-12 * squares.max() or 1)))
+        else:
+            squares, self._axes = np.linalg.eigh(rows.T @ rows)
+        self._shrinks = 1 / (squares.clip(0) + (squares.mean() or 1) * _PENALTIES[:, None])
+        products = self._axes.T @ (rows.T @ (targets - self._mean))
+        self._weights = self._axes @ (self._shrinks[:, :, None] * products)
+
+    def predict(self, rows: np.ndarray, penalty: Any = slice(None)) -> np.ndarray:
+        return self._mean + (rows - self._centre) @ self._weights[penalty]
+
+    def leaving_each_out(self) -> np.ndarray:
+        leverages = self._shrinks @ np.square((self._rows - self._centre) @ self._axes).T + 1 / len(
+            self._rows
+        )
+        return self._targets - (self._targets - self.predict(self._rows)) / (1 - leverages[:, :, None])

@@ -28,7 +28,7 @@ class Queries:
         self._order = np.argsort(units[:index_size], stable=True)
         indexed, own = units[self._order], units[positions]
         self._own = np.column_stack([indexed.searchsorted(own), indexed.searchsorted(own, "right")])
-        true = self._similarities(self._search(rows))
+        true = self._similarities(self._search(rows, np.float64))
         self._least = true.min(axis=1) - 1e-12 * np.abs(true).max(axis=1)
 
     @property
@@ -39,18 +39,16 @@ class Queries:
         """Each query's recall, given a code for every row. A row that ties with a true neighbour is one."""
         return (self._similarities(self._search(codes)) >= self._least[:, None]).mean(axis=1)
 
-    def _search(self, vectors: np.ndarray) -> np.ndarray:
-        index, queries = (
-            vectors[each].astype(np.float32, copy=False) for each in (self._order, self.positions)
-        )
+    def _search(self, vectors: np.ndarray, dtype: type = np.float32) -> np.ndarray:
+        index, queries = (vectors[each].astype(dtype, copy=False) for each in (self._order, self.positions))
         if self._metric == "cosine":
             index = unit_length(index)
         if self._metric == "l2":
             # −½‖q − b‖² is q·b − ½‖b‖², less a term that the query alone decides.
-            centre = index.mean(axis=0, dtype=np.float64).astype(np.float32)
+            centre = index.mean(axis=0, dtype=np.float64).astype(dtype)
             index = index - centre
             index = np.column_stack([index, -0.5 * np.vecdot(index, index)])
-            queries = np.column_stack([queries - centre, np.ones(len(queries), np.float32)])
+            queries = np.column_stack([queries - centre, np.ones(len(queries), dtype)])
         padded = np.pad(index, ((0, max(-len(index) % _RUN, NEIGHBOURS * _RUN - len(index))), (0, 0)))
 
         def best(block: slice) -> np.ndarray:
@@ -65,10 +63,13 @@ class Queries:
         return self._order.take(np.concatenate(in_threads(best, blocks)), mode="clip")
 
     def _similarities(self, found: np.ndarray) -> np.ndarray:
-        """Of the original rows, exactly. For cosine they have length 1 already."""
+        """Of the original rows, exactly."""
         queries, similarities = self._rows[self.positions], np.empty(found.shape)
         for block in row_blocks(queries, NEIGHBOURS):
-            own, others = queries[block, None].astype(np.float64), self._rows[found[block]]
+            own, others = (
+                each.astype(np.float64) for each in (queries[block, None], self._rows[found[block]])
+            )
+            others = unit_length(others) if self._metric == "cosine" else others
             similarities[block] = (
                 -np.vecdot(own - others, own - others) if self._metric == "l2" else np.vecdot(own, others)
             )

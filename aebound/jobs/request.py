@@ -1,7 +1,8 @@
 """What the user asks for: a target and latent sizes. Checking it loads nothing heavier than NumPy."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from aebound._util.arguments import check_metric, require_count, require_positive
-from aebound._util.spelling import option
+from aebound._util.spelling import option, read_option
 from aebound.errors import InputError
 
 DEFAULT_KEEP = 0.95
@@ -104,7 +105,8 @@ class Target:
             refused = dict.fromkeys(_REFUSED["recall"], option("metric")) | refused
         for name, by in refused.items():
             if given.get(name) is not None:
-                raise InputError(f"{by} cannot go with {option(name)}.")
+                why = ": a trainer gives no codes. Write a score" * (name == "trainer")
+                raise InputError(f"{by} cannot go with {option(name)}{why}.")
 
     def allowance(self, baseline: np.ndarray) -> np.ndarray:
         """Each row's part of the allowed error, given its error when the training mean is predicted."""
@@ -125,6 +127,17 @@ def _checked_score(score: object, least: object) -> float:
     if not isinstance(least, Real) or not math.isfinite(least):
         raise InputError(f"{option('score')} needs a number as {option('min_score')}, not {least!r}.")
     return float(least)
+
+
+@contextmanager
+def dropping_for_predict(column: str | None) -> Iterator[None]:
+    """The column is read as one to drop, but a message must name the option that the user gave."""
+    try:
+        yield
+    except InputError as error:
+        if column is None or (ours := read_option("drop", column)) not in str(error):
+            raise
+        raise InputError(str(error).replace(ours, option("predict", column))) from error
 
 
 def sorted_sizes(latent_dims: Iterable[int]) -> list[int]:

@@ -27,9 +27,12 @@ def rows_and_entropy(
     fixed_units: bool,
     network: str = "dense",
     metric: str | None = None,
-    cross_validate: bool = False,
+    **splitting: Any,
 ) -> tuple[PreparedRows, float | None]:
-    """The scaled rows, and the entropy that holds for them: the user's, or a built-in distribution's."""
+    """The scaled rows, and the entropy that holds for them: the user's, or a built-in distribution's.
+
+    `splitting` goes to `prepare_rows`.
+    """
     check_entropy_units(entropy, options.scale)
     scale = AS_GIVEN
     if metric is not None:
@@ -40,7 +43,7 @@ def rows_and_entropy(
     if entropy is not None and data.masked and data.filled is not None:
         mask, drop = read_option("missing", "mask"), read_option("missing", "drop")
         raise InputError(f"An entropy is checked against complete rows, so use {drop} and not {mask}.")
-    return prepare_rows(data, options, scale=scale, test=test, cross_validate=cross_validate), entropy
+    return prepare_rows(data, options, scale=scale, test=test, **splitting), entropy
 
 
 def what_was_read(rows: PreparedRows) -> dict[str, Any]:

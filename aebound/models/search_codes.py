@@ -34,6 +34,8 @@ class SearchAutoencoder(Network):
             z += speed * self.code_scale * self.code(hidden)
         z = jnp.where(self.half_width > 0, z, 0)
         if self.architecture.metric == "cosine":
+            # A row of zeros has no direction.
+            z *= jnp.abs(x).max(axis=-1, keepdims=True) > 0
             z /= jnp.sqrt(jnp.square(z).sum(axis=-1, keepdims=True) + 1e-30)
         return z
 

@@ -79,8 +79,8 @@ class ScoredSize(SizeResult):
     validation_score: float
 
     @property
-    def scores(self) -> tuple[float, float | None]:
-        return self.score, self.pca_score
+    def scores(self) -> tuple[float, float | None, float]:
+        return self.score, self.pca_score, self.validation_score
 
 
 @dataclass(frozen=True)
@@ -102,8 +102,8 @@ class RecallSize(SizeResult):
     stored: tuple[Stored, ...]
 
     @property
-    def scores(self) -> tuple[float, float | None]:
-        return self.recall, self.pca_recall
+    def scores(self) -> tuple[float, float | None, float]:
+        return self.recall, self.pca_recall, self.validation_recall
 
 
 @dataclass(frozen=True)
@@ -112,8 +112,9 @@ class Scoring:
 
     Attributes:
         measure: `recall`, `accuracy`, `R²`, or `score` for the user's own.
-        least: The target. For a column, it is `all_features` less its standard error.
+        least: The target. For a column, it is up to a standard error below `all_features`.
         reached, reached_se: That of the returned model.
+        least_on_validation: What the validation rows had to reach, and so what chose the answer.
         metric: What the codes were trained for, if they are for a search.
         queries, searched_rows: How many test rows searched, and among how many rows.
         rounded_rows: The recall with no encoder, where the rows' own values are rounded.
@@ -123,6 +124,7 @@ class Scoring:
     least: float
     reached: float | None = None
     reached_se: float | None = None
+    least_on_validation: float | None = None
     metric: str | None = None
     queries: int | None = None
     searched_rows: int | None = None

@@ -3,11 +3,15 @@
 from collections.abc import Sequence
 from operator import attrgetter
 
+import numpy as np
+
 from aebound._util.wording import column_phrase, counted, percent, printable
 from aebound.report.findings import RecallSize, ScoredSize, Scoring, SizeFindings, Stored
 from aebound.report.sentences import smallest_size
 from aebound.report.tables import share_kept, table
 from aebound.report.text import View, caption, model_word, what_was_read
+
+_CLEARLY_FEWER = 0.9
 
 
 def scored_rows(found: SizeFindings) -> list[ScoredSize | RecallSize]:
@@ -46,7 +50,11 @@ def sentence(found: SizeFindings, scoring: Scoring) -> str:
         answer += f"; plain {linear_name(scoring)} is the best model found for it"
     elif found.pca_latent_dim is not None:
         answer += f"; {linear_name(scoring)} needs {found.pca_latent_dim}"
-    return f"{answer}. On the test rows it gives {outcome}.{_better_deal(found, scoring)}"
+    return (
+        f"{answer}. On the test rows it gives {outcome}."
+        + _better_size(found, scoring)
+        + _better_deal(found, scoring)
+    )
 
 
 def view(source: str | None, found: SizeFindings, scoring: Scoring) -> View:
@@ -57,7 +65,10 @@ def view(source: str | None, found: SizeFindings, scoring: Scoring) -> View:
         "model": [
             model_word(row.model_kind).replace("PCA", "linear" if scoring.metric else "PCA") for row in rows
         ],
-        scoring.measure: [scoring.figure(row.scores[0]) for row in rows],
+        "validation": [scoring.figure(row.scores[2]) for row in rows],
+        f"test {scoring.measure}" if scoring.measure != "recall" else "recall": [
+            scoring.figure(row.scores[0]) for row in rows
+        ],
         linear_name(scoring): [
             "-" if (each := row.scores[1]) is None else scoring.figure(each) for row in rows
         ],
@@ -66,11 +77,15 @@ def view(source: str | None, found: SizeFindings, scoring: Scoring) -> View:
         columns |= _storage_columns([row.stored for row in rows if isinstance(row, RecallSize)], scoring)
     else:
         columns["variance kept"] = [share_kept(row.error, found.total_variance) for row in rows]
+    if all(row.scores[1] is None for row in rows):
+        del columns[linear_name(scoring)]
     mark = "answer" if found.latent_dim else "closest"
     columns[""] = [mark * (row.latent_dim == found.best_latent_dim) for row in rows]
     bold = [row.latent_dim == found.latent_dim for row in rows]
     yield table(list(columns), list(zip(*columns.values(), strict=True)), bold=bold, left=("model",))
-    yield caption(printable(_meaning(found, scoring)))
+    least = scoring.figure(scoring.least_on_validation or 0)
+    chose = f"The validation rows chose the size: it had to reach {least} there."
+    yield caption(chose, printable(_meaning(found, scoring)))
     yield ""
     if rounded := scoring.rounded_rows:
         yield table(
@@ -108,30 +123,41 @@ def _meaning(found: SizeFindings, scoring: Scoring) -> str:
             f"{scoring.searched_rows:,} rows for its 10 neighbours by {scoring.metric}. With more rows, "
             "recall is lower. Bytes are for one row's code, as float32, float16 and int8."
         )
-    on_test = f"On {counted(found.test_rows, 'test row')}."
+    on_test = f"The other figures are for {counted(found.test_rows, 'test row')}."
     if scoring.all_features is None:
         return on_test
     return (
         f"{on_test} A ridge regression, linear or with a kernel, predicts. From all the features it "
-        f"gives {scoring.figure(scoring.all_features)}. The target is a standard error below that."
+        f"gives {scoring.figure(scoring.all_features)}."
     )
 
 
+def _better_size(found: SizeFindings, scoring: Scoring) -> str:
+    """Codes can predict better than the features, which are many and noisy."""
+    best = max(
+        (row for row in found.sizes if isinstance(row, ScoredSize)),
+        key=attrgetter("validation_score"),
+        default=None,
+    )
+    if best is None or scoring.all_features is None or scoring.reached is None:
+        return ""
+    if best.score - max(scoring.all_features, scoring.reached) <= 3 * (scoring.reached_se or 0):
+        return ""
+    return f" Size {best.latent_dim} does clearly better than either, with {scoring.figure(best.score)}."
+
+
 def _better_deal(found: SizeFindings, scoring: Scoring) -> str:
-    """Whether rounding the rows meets the target in fewer bytes than any code does."""
-
-    def smallest(ways: Sequence[Stored]) -> Stored | None:
-        return min(
-            (way for way in ways if scoring.is_met_by(way.recall)), key=attrgetter("bytes"), default=None
-        )
-
-    code = smallest([way for row in found.sizes if isinstance(row, RecallSize) for way in row.stored])
-    if (rounded := smallest(scoring.rounded_rows)) is None:
+    """Whether rounding the rows meets the target, and codes of as many bytes, as int8, find less."""
+    enough = [way for way in scoring.rounded_rows if scoring.is_met_by(way.recall)]
+    codes = [row.stored[-1] for row in found.sizes if isinstance(row, RecallSize)]
+    if not enough or (rounded := min(enough, key=attrgetter("bytes"))).bytes > codes[-1].bytes:
         return ""
-    if code is not None and (code.bytes, -code.recall) < (rounded.bytes, -rounded.recall):
+    logs, recalls = np.log([way.bytes for way in codes]), [way.recall for way in codes]
+    fewer, as_many = np.interp(np.log([_CLEARLY_FEWER * rounded.bytes, rounded.bytes]), logs, recalls)
+    if scoring.is_met_by(fewer) or as_many >= rounded.recall:
         return ""
-    beside = f", where the smallest code that meets the target takes {code.bytes:,}" if code else ""
     return (
         f" To save memory, plain {rounded.dtype} rounding of the rows is the better deal: it finds "
-        f"{scoring.figure(rounded.recall)} in {counted(rounded.bytes, 'byte')} a row{beside}."
+        f"{scoring.figure(rounded.recall)} in {counted(rounded.bytes, 'byte')} a row, where codes of that "
+        f"many bytes find {'about' if rounded.bytes >= codes[0].bytes else 'under'} {as_many:.0%}."
     )

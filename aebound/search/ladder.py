@@ -19,6 +19,8 @@ from aebound.training import Hook, Schedule, Trained, train_together
 from aebound.training.fit import FitOptions, Trainer, require_gaps_skipped
 from aebound.training.plan import Above, ladder_top, largest_with_shared_layers, plan_rung, rungs
 
+_LITTLE_LEFT = 0.05
+
 Progress = Callable[[str, float], None]
 
 
@@ -160,8 +162,9 @@ class Ladder:
         if self.options.network == "pca" and self.options.lipschitz is None:
             return []
         if self.options.metric:
-            # A projection on over half of many directions keeps the neighbours as well as a network does.
-            path = [rung for rung in path if rung <= max(ladder_top(1), self.widest / 2)]
+            # A wide projection that leaves next to nothing keeps the neighbours as well as a network does.
+            left = self.folds.pca_curve.take(path, mode="clip") > _LITTLE_LEFT * self.folds.pca_curve[0]
+            path = [rung for rung, much in zip(path, left, strict=True) if much or rung <= ladder_top(1)]
         return [rung for rung in path if not (self.with_pca and self.folds.pca_is_exact(rung))]
 
     def _inherits(self, size: int, above: int) -> bool:

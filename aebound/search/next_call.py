@@ -16,6 +16,7 @@ _ENOUGH_CALLS = 4
 _CALLS_BEFORE_BISECTING = 6
 # A guess beyond the measured sizes goes no further than this factor.
 _FURTHEST = 4
+_CLEARLY_SMALLER = 0.8
 # With no error to aim at, the search starts where our own model loses this share of the variance.
 _USUAL_LOSS = 0.1
 
@@ -26,6 +27,8 @@ def next_size(curve: Curve, sizes: Sequence[int], own: np.ndarray) -> int | None
     failing = curve.below(passing or math.inf)
     untried = np.array([size for size in sizes if failing < size < (passing or math.inf)])
     goal, calls = curve.goal, len(curve.points)
+    if calls and (below := _second_opinion(curve, sizes, own, settled=not len(untried))):
+        return below
     if not len(untried):
         return None
     if not calls:
@@ -43,6 +46,24 @@ def next_size(curve: Curve, sizes: Sequence[int], own: np.ndarray) -> int | None
         reach = np.abs(np.log(untried / nearest[0]))
         untried = untried[reach <= max(math.log(_FURTHEST), reach.min())]
     return _first(untried, _on_secant(curve, nearest, untried, own) <= 0)
+
+
+def _second_opinion(curve: Curve, sizes: Sequence[int], own: np.ndarray, *, settled: bool) -> int | None:
+    """A size below all that were tried, where a failure may not speak for the smaller sizes."""
+    least, *others = sorted(curve.points)
+    smaller = np.array([size for size in sizes if size < least])
+    if not len(smaller) or not others or curve.excess(least) <= 0:
+        return None
+    if curve.answer is None:
+        # The model does worse with more units, so it may do better with fewer.
+        worsens = settled and curve.excess(least) < min(map(curve.excess, others))
+        return _first(smaller, smaller >= least / math.sqrt(2)) if worsens else None
+    if curve.answer != others[0] or not curve.goal.by_error:
+        return None
+    # The only failure may be a run that went wrong, if the next size passes with much to spare.
+    passes = _on_secant(curve, [curve.answer], smaller, own) <= 0
+    size = _first(smaller, passes)
+    return size if passes.any() and size <= _CLEARLY_SMALLER * least else None
 
 
 def _first(sizes: np.ndarray, passes: np.ndarray) -> int:

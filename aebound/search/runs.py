@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from aebound._util.spelling import option
+from aebound._util.wording import size_ranges
 from aebound.errors import InputError
 from aebound.estimator.fitted import Recipe, Saved
 from aebound.jobs.request import Target
@@ -114,9 +115,21 @@ class TrainerRun(LadderRun):
 
     @property
     def notes(self) -> list[str]:
-        if self.lipschitz is None:
-            return []
-        return [f"K ≤ {self.lipschitz:g} is taken on trust: it was not enforced or proved."]
+        recalled = sorted(
+            size for size, point in self.curve.points.items() if not (point.tested and point.tested.model)
+        )
+        notes = (
+            [f"An earlier run measured {size_ranges(recalled)}, as {option('checkpoints')} had it."]
+            if recalled
+            else []
+        )
+        if self._for_signal:
+            notes.append(
+                "The signal size is the data's, as aebound's own models show it. Yours may need more units."
+            )
+        if self.lipschitz is not None:
+            notes.append(f"K ≤ {self.lipschitz:g} is taken on trust: it was not enforced or proved.")
+        return notes
 
     def fill(self, sizes: list[int]) -> None:
         if not self._for_signal:

@@ -21,8 +21,9 @@ from aebound.search.calls import Trainer
 from aebound.search.evidence import why_none
 from aebound.search.folds import Folds
 from aebound.search.goals import Goal
+from aebound.search.goals.column import read_with_column
 from aebound.search.goals.error import ErrorGoal, SignalGoal
-from aebound.search.goals.predict import PredictGoal, read_with_column
+from aebound.search.goals.predict import PredictGoal
 from aebound.search.goals.recall import RecallGoal
 from aebound.search.goals.score import ScoreGoal
 from aebound.search.ladder import Progress
@@ -33,6 +34,8 @@ from aebound.training.fit import FitOptions
 
 # Each query has ten neighbours to find, so with more rows than this one validation split is enough.
 _FEW_FOR_RECALL = 1000
+# A score, such as an accuracy, is far noisier than an error. This is about what five folds would give.
+_ROWS_FOR_SCORES = 1700
 
 
 @memory_errors()
@@ -130,6 +133,7 @@ def find_latent_size(
         fixed_units=max_error is not None or lipschitz is not None,
         metric=target.metric,
         cross_validate=trainer is None and (target.kind != "recall" or data.row_count < _FEW_FOR_RECALL),
+        validation_rows=_ROWS_FOR_SCORES * (target.kind in ("score", "predict") and trainer is None),
     )
     floors, floor_notes = scaled_floors(prepared, seed=seed, **for_floors)
     folds = Folds(prepared, keep_models=target.is_scored and trainer is None)

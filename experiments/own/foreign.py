@@ -8,6 +8,7 @@ import numpy as np
 def _fitted(network, rows, epochs, rate=3e-3):
     import torch
 
+    torch.set_flush_denormal(True)
     rows = torch.from_numpy(rows)
     optimiser = torch.optim.Adam(network.parameters(), fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, total_steps=epochs * -(-len(rows) // 128))

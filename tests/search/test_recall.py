@@ -63,6 +63,7 @@ def test_cosine_codes_ignore_a_rows_length_and_survive_saving_and_rounding(repor
     codes = model.transform(NEW * RNG.uniform(0.01, 100, (300, 1)))
     assert codes == pytest.approx(report.model.transform(NEW), abs=1e-5)
     assert np.linalg.norm(codes, axis=1) == pytest.approx(1, abs=1e-5) and model.metric == "cosine"
+    assert not model.transform(np.zeros((1, 16))).any()
     small, index = model.rounded(codes, "int8"), model.rounded(model.transform(ROWS), "int8")
     stored = next(row for row in report.sizes if row.latent_dim == report.latent_dim).stored
     assert [each.bytes for each in stored] == [4 * codes.shape[1], 2 * codes.shape[1], small[0].nbytes]
@@ -111,3 +112,12 @@ def test_the_command_gives_each_sizes_recall_and_writes_small_codes(tmp_path, ca
 def test_what_cannot_be_answered_is_refused(arguments, message):
     with pytest.raises(InputError, match=message):
         find_latent_size(ROWS[:20], **arguments)
+
+
+def test_a_file_sorted_by_topic_gives_the_recall_of_new_queries():
+    rng = np.random.default_rng(0)
+    topics = 2 * rng.normal(size=(30, 16)) * 0.9 ** np.arange(16)
+    rows, new = (topics.repeat(each, axis=0) + rng.normal(size=(30 * each, 16)) * 0.5 for each in (40, 20))
+    found = find_latent_size(rows, recall=0.5, metric="l2", network="pca", latent_dims=[8])
+    measured = recall(found.model.transform(new), found.model.transform(rows), "l2", new, rows)
+    assert found.split == "blocks" and found.sizes[0].recall == pytest.approx(measured, abs=0.04)

@@ -5,6 +5,7 @@ from sklearn.linear_model import LinearRegression
 
 from aebound import InputError, ReadOptions, find_latent_size, read_data
 from aebound.cli import run
+from aebound.search.goals.column import read_with_column
 
 RNG = np.random.default_rng(0)
 # Two factors hold nearly all the variance, and the fourth holds what is to be predicted.
@@ -90,7 +91,7 @@ def test_the_command_predicts_a_column_of_a_test_file_too(tmp_path, capsys):
     files = [str(tmp_path / "a.csv"), "--test", str(tmp_path / "b.csv"), "--out", str(tmp_path / "out")]
     run(["size", *files, "--predict", "strength", "--network", "pca", "--scale", "none", "--latent", "3,4"])
     printed = " ".join(capsys.readouterr().out.split())
-    assert "On 500 test rows" in printed and "4 PCA 0.9" in printed and "8 columns" in printed
+    assert "for 500 test rows" in printed and "4 PCA 0.9" in printed and "8 columns" in printed
 
 
 @pytest.mark.parametrize(
@@ -110,3 +111,37 @@ def test_the_command_predicts_a_column_of_a_test_file_too(tmp_path, capsys):
 def test_what_cannot_be_answered_is_refused(arguments, message):
     with pytest.raises(InputError, match=message):
         find_latent_size(ROWS[:300], **arguments, **QUICK)
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("tails", ["heavy", "skewed"])
+def test_a_few_extreme_values_neither_excuse_a_size_that_predicts_nothing_nor_stop_the_run(tails, seed):
+    rng = np.random.default_rng(seed)
+    y = 0.8 * FACTORS[:, 4] + rng.standard_t(3, 2400)
+    y = np.exp(FACTORS[:, 4] + 0.7 * rng.normal(size=2400)) if tails == "skewed" else y
+    assert find_latent_size(ROWS, predict=y, latent_dims=[1, 5], **QUICK).latent_dim == 5
+
+
+@pytest.mark.parametrize(
+    ("cells", "options", "values"),
+    [
+        (["0.5", "NA", "?", "2"], {}, [0.5, None, None, 2]),
+        (["0,5", "1.200,5", "", "2"], {}, [0.5, 1200.5, None, 2]),
+        (["0", "1", "-999.0", "1"], {"missing_value": -999}, [0, 1, None, 1]),
+        (["none", "NA", "mild", "unknown"], {"missing_value": "unknown"}, ["none", None, "mild", None]),
+    ],
+)
+def test_the_column_is_read_as_a_feature_would_be(cells, options, values):
+    frame = FRAME[:4].assign(price=cells)
+    data = read_data(frame, ReadOptions(drop="price", transpose=False, **options))
+    column = read_with_column(data, None, "price", stream=False)[2]
+    assert [None if pd.isna(cell) else cell for cell in column] == values
+
+
+def test_a_stray_word_and_a_wrong_name_are_named_and_a_series_is_no_feature():
+    frame = FRAME[:4].assign(price=["0.3", "<0.1", "0.7", "0.4"])
+    with pytest.raises(InputError, match=r"'<0\.1'"):
+        read_with_column(frame, None, "price", stream=False)
+    with pytest.raises(InputError, match="predict='Price' names no column"):
+        read_with_column(frame, None, "Price", stream=False)
+    assert "v7" not in read_with_column(FRAME, None, FRAME["v7"], stream=False)[0].columns

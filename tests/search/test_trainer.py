@@ -38,6 +38,10 @@ def test_the_answer_is_the_trainers_own_and_not_pcas():
     new = np.random.default_rng(1).normal(size=(2000, 60)) / np.arange(1, 61)
     assert np.square(report.model(new) - new).sum(axis=1).mean() == pytest.approx(report.error, rel=0.1)
     assert report.model.row_errors(new).mean() == pytest.approx(report.error, rel=0.1)
+    with pytest.raises(InputError, match="only reconstructions"):
+        report.model.transform(new)
+    report.model.function.encode = lambda rows: rows[:, :2]
+    assert report.model.transform(new) == pytest.approx(new[:, :2])
     assert all(row.floor is None for row in report.sizes) and report.to_dict()["model_kind"] == "trainer"
 
 
@@ -124,3 +128,22 @@ def test_a_trainer_takes_a_score_or_the_signal_size_and_images_keep_their_shape(
 def test_wrong_reconstructions_get_a_clear_error(function, message):
     with pytest.raises(InputError, match=message):
         find_latent_size(5 * ROWS, keep=0.9, trainer=lambda *_: function, **QUICK)
+
+
+@pytest.mark.parametrize("fault", ["one run collapses", "wide models get worse"])
+def test_a_failure_does_not_speak_for_the_smaller_sizes_if_the_others_belie_it(fault):
+    folds = Folds(prepare(ROWS, scale="none"))
+    curve, pca = Curve(ErrorGoal(folds, Target.of(0.97)), with_pca=False), folds.pca_curve
+    first = folds.pca_size(curve.goal.limit)
+    while size := next_size(curve, range(1, 61), pca):
+        error = pca[min(60, 2 * size)]
+        if size == first or (fault == "wide models get worse" and size > first):
+            error = pca[0] * size / 60
+        curve.add(size, Point(size, np.full(len(folds.units), error)))
+    assert curve.answer == (first + 1) // 2
+
+
+def test_another_score_does_not_find_the_first_ones_results(tmp_path):
+    arguments = {"min_score": 1, "trainer": Wasteful(), "checkpoints": tmp_path, "latent_dims": [4], **QUICK}
+    assert find_latent_size(ROWS, score=lambda *_: 1.0, **arguments).latent_dim == 4
+    assert find_latent_size(ROWS, score=lambda *_: 0.0, **arguments).latent_dim is None

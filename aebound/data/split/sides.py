@@ -14,7 +14,7 @@ from aebound.data.split.order import drifts
 from aebound.errors import InputError
 
 SPLITS = ("auto", "random", "blocks", "last")
-_VALIDATION_SHARE = 0.1
+VALIDATION_SHARE = 0.1
 _MIN_TRAINING_UNITS = 2
 
 
@@ -50,7 +50,13 @@ class Split:
 
 
 def split_rows(
-    dataset: Dataset, *, seed: int, how: str = "auto", test_share: float = 0.15, folds: int = 1
+    dataset: Dataset,
+    *,
+    seed: int,
+    how: str = "auto",
+    test_share: float = 0.15,
+    folds: int = 1,
+    validation_share: float = VALIDATION_SHARE,
 ) -> Split:
     """Set test rows aside, then split the rest once (``folds=1``) or for cross-validation.
 
@@ -72,7 +78,7 @@ def split_rows(
     test_rng = np.random.default_rng(0)
     test = _hold_out(rest, choice, test_share, test_rng, leave=needed - 1) if test_share else rest[:0]
     rest = np.setdiff1d(rest, test, assume_unique=True)
-    validations = _validations(rest, choice, folds, np.random.default_rng(seed))
+    validations = _validations(rest, choice, folds, validation_share, np.random.default_rng(seed))
     trainings = [
         rest[rest < each.min()] if choice.forward else np.setdiff1d(rest, each) for each in validations
     ]
@@ -102,11 +108,11 @@ def split_rows(
 
 
 def _validations(
-    among: np.ndarray, choice: SplitChoice, folds: int, rng: np.random.Generator
+    among: np.ndarray, choice: SplitChoice, folds: int, share: float, rng: np.random.Generator
 ) -> list[np.ndarray]:
     """The units that each fold validates on."""
     if folds == 1:
-        return [_hold_out(among, choice, _VALIDATION_SHARE, rng, leave=_MIN_TRAINING_UNITS)]
+        return [_hold_out(among, choice, share, rng, leave=_MIN_TRAINING_UNITS)]
     if choice.forward:
         # The later half, so that even the first fold has half of the rows to train on.
         later = among[max(len(among) // 2, _MIN_TRAINING_UNITS) :]

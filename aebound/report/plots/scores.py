@@ -6,6 +6,7 @@ from matplotlib.ticker import PercentFormatter
 from aebound.report.findings import Scoring, SizeFindings
 from aebound.report.plots.figures import (
     BLUE,
+    GREEN,
     GREY,
     RED,
     gaps_for_none,
@@ -20,10 +21,17 @@ from aebound.report.scored import linear_name, scored_rows, target_figure
 def plot_scores(report: SizeFindings, scoring: Scoring) -> Figure:
     figure, rows = new_figure(), scored_rows(report)
     axes, sizes = figure.subplots(), [row.latent_dim for row in rows]
-    scores, linear = map(gaps_for_none, zip(*(row.scores for row in rows), strict=True))
+    scores, linear, validation = map(gaps_for_none, zip(*(row.scores for row in rows), strict=True))
     if rows[0].scores[1] is not None:
         axes.plot(sizes, linear, ".-", color=GREY, markersize=4, label=linear_name(scoring))
     axes.plot(sizes, scores, "o-", color=BLUE, linewidth=2, markersize=5, label="the model of each size")
+    axes.plot(
+        sizes, validation, ".:", color=GREEN, linewidth=1.2, label="on the validation rows, which chose"
+    )
+    if scoring.column is not None and scoring.least_on_validation is not None:
+        axes.axhline(
+            scoring.least_on_validation, color=GREEN, linestyle="--", linewidth=1, label="their target"
+        )
     target = f"target: {target_figure(scoring)}"
     if scoring.all_features is not None:
         axes.axhline(

@@ -54,7 +54,8 @@ def plot_sizes(report: SizeFindings) -> Figure:
         label = f"out of reach {unless} ({kind})"
         axes.vlines(list(floors), most, 1, color="black", alpha=strength, linewidth=6, label=label)
 
-    _draw_signal(axes, report)
+    if report.model_kind != "trainer" or report.max_error is None:
+        _draw_signal(axes, report)
     lost = (report.max_error or 0) / variance
     if report.max_error is not None:
         keep = share_to_keep(report)

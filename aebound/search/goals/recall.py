@@ -31,6 +31,13 @@ class RecallGoal(ScoredGoal):
         prepared, self._least = folds.prepared, target.least
         self._rows, self._units = folds.all_rows(), folds.all_units()
         indexed = len(prepared.own_rows)
+        # New queries do find the rows of their own topic in a sorted file, or of their own document.
+        apart = prepared.split == "last" or prepared.data.groups is not None
+        barred = (
+            self._units
+            if apart
+            else np.pad(prepared.copies, (0, len(self._rows) - indexed), constant_values=-1)
+        )
         most = int(np.clip(_PAIRS // indexed, _FEWEST_QUERIES, _MOST_QUERIES))
 
         def queries(fold: int | None) -> Queries:
@@ -40,9 +47,7 @@ class RecallGoal(ScoredGoal):
                 positions = positions[self._rows[positions].any(axis=1)]
             if not len(positions):
                 raise InputError("The held-out rows are all zeros, so they have no neighbours.")
-            return Queries(
-                self._rows, positions[sample_rows(len(positions), most)], indexed, self._units, metric
-            )
+            return Queries(self._rows, positions[sample_rows(len(positions), most)], indexed, barred, metric)
 
         self._queries = {fold: queries(fold) for fold in (*range(len(folds.validation)), None)}
         if min(each.fewest_searched for each in self._queries.values()) <= 2 * NEIGHBOURS:
@@ -91,6 +96,7 @@ class RecallGoal(ScoredGoal):
             "recall",
             self._least,
             **reached(losses, self._units[asking]),
+            least_on_validation=-self.limit,
             metric=self.metric,
             queries=len(asking),
             searched_rows=len(self.folds.prepared.own_rows),

@@ -1,6 +1,8 @@
 """A score of the user's own."""
 
+import inspect
 import math
+import uuid
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -28,7 +30,7 @@ class ScoreGoal(ScoredGoal):
         super().__init__(folds, target.metric, with_linear=as_returned is not None)
         require_order(folds.prepared.data.notes)
         self._least, self._score, self._as_returned = target.least, score, as_returned
-        self.name = getattr(score, "__qualname__", type(score).__name__)
+        self.name = _source(score)
         self.allow(np.full(len(folds.validation), -target.least), np.arange(len(folds.validation)))
 
     def losses(self, model: Any, fold: int | None) -> np.ndarray:
@@ -60,4 +62,12 @@ class ScoreGoal(ScoredGoal):
 
     def scoring(self, losses: np.ndarray | None) -> Scoring:
         reached = None if losses is None else -float(losses[0])
-        return Scoring("score", self._least, reached, metric=self.metric)
+        return Scoring("score", self._least, reached, least_on_validation=self._least, metric=self.metric)
+
+
+def _source(function: Score) -> str:
+    """What tells it from another score, or from itself before an edit. With no source, nothing matches."""
+    try:
+        return inspect.getsource(function) + repr(getattr(function, "__defaults__", None))
+    except OSError, TypeError:
+        return uuid.uuid4().hex
