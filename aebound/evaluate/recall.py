@@ -1,5 +1,7 @@
 """How many of a query's true neighbours a search among codes finds."""
 
+from typing import Any
+
 import numpy as np
 
 from aebound._util.blocks import row_blocks
@@ -39,7 +41,7 @@ class Queries:
         """Each query's recall, given a code for every row. A row that ties with a true neighbour is one."""
         return (self._similarities(self._search(codes)) >= self._least[:, None]).mean(axis=1)
 
-    def _search(self, vectors: np.ndarray, dtype: type = np.float32) -> np.ndarray:
+    def _search(self, vectors: np.ndarray, dtype: Any = np.float32) -> np.ndarray:
         index, queries = (vectors[each].astype(dtype, copy=False) for each in (self._order, self.positions))
         if self._metric == "cosine":
             index = unit_length(index)

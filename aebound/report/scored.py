@@ -19,7 +19,7 @@ def scored_rows(found: SizeFindings) -> list[ScoredSize | RecallSize]:
 
 
 def linear_name(scoring: Scoring) -> str:
-    return "PCA or SVD" if scoring.metric else "PCA"
+    return "PCA/SVD" if scoring.metric else "PCA"
 
 
 def target_figure(scoring: Scoring) -> str:
@@ -65,7 +65,7 @@ def view(source: str | None, found: SizeFindings, scoring: Scoring) -> View:
         "model": [
             model_word(row.model_kind).replace("PCA", "linear" if scoring.metric else "PCA") for row in rows
         ],
-        "validation": [scoring.figure(row.scores[2]) for row in rows],
+        "valid.": [scoring.figure(row.scores[2]) for row in rows],
         f"test {scoring.measure}" if scoring.measure != "recall" else "recall": [
             scoring.figure(row.scores[0]) for row in rows
         ],
@@ -84,7 +84,7 @@ def view(source: str | None, found: SizeFindings, scoring: Scoring) -> View:
     bold = [row.latent_dim == found.latent_dim for row in rows]
     yield table(list(columns), list(zip(*columns.values(), strict=True)), bold=bold, left=("model",))
     least = scoring.figure(scoring.least_on_validation or 0)
-    chose = f"The validation rows chose the size: it had to reach {least} there."
+    chose = f"The validation rows (valid.) chose the size: it had to reach {least} there."
     yield caption(chose, printable(_meaning(found, scoring)))
     yield ""
     if rounded := scoring.rounded_rows:
