@@ -1,6 +1,5 @@
 """The scikit-learn transformer."""
 
-import math
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -15,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from aebound import estimator
 from aebound._util.arguments import require_count, require_positive, require_trainable
-from aebound._util.spelling import option, read_option
+from aebound._util.spelling import option
 from aebound.data import Dataset, ReadOptions
 from aebound.data.gaps import column_squares, has_gaps
 from aebound.data.prepare import RowOptions, prepare_rows
@@ -33,7 +32,14 @@ from aebound.estimator.calibration import (
 )
 from aebound.estimator.codes import as_floats, as_type, code_names, read_codes
 from aebound.estimator.fitted import Recipe, Saved
-from aebound.estimator.inputs import check_feature_names, checked, in_any_order, in_order, training_data
+from aebound.estimator.inputs import (
+    check_feature_names,
+    checked,
+    in_any_order,
+    in_order,
+    matching_rows,
+    training_data,
+)
 from aebound.estimator.parts import by_parts
 from aebound.estimator.scores import JudgedRows
 from aebound.estimator.spare_rows import dependence_within
@@ -349,32 +355,7 @@ class Autoencoder(TransformerMixin, BaseEstimator):
 
     def _readable(self, x: Any) -> Dataset:
         check_is_fitted(self)
-        x = checked(self._saved.schema.with_names(x))
-        if (
-            isinstance(x, np.ndarray)
-            and x.dtype.names is None
-            and (self.columns_ is None or self._saved.schema.named)
-        ):
-            features = math.prod(x.shape[1:])
-            if features != self.n_features_in_:
-                raise InputError(
-                    f"X has {features} features, but Autoencoder is expecting {self.n_features_in_} features "
-                    "as input."
-                )
-        data = self.read(x)
-        if data.dropped_rows and not isinstance(x, Dataset):
-            fault = "no measured value" if data.masked else "a missing value"
-            raise InputError(
-                f"Row {data.dropped_rows[0]} (counted from 0) has {fault}, and every row needs "
-                "a result. Fill it, or pass model.read(x), which leaves such rows out."
-            )
-        if data.masked and data.filled is not None and self.model_.filler is None:
-            mask = read_option("missing", "mask")
-            raise InputError(
-                f"The model was trained without {mask}, so it cannot skip missing cells. Train it with "
-                f"{mask}, or use {read_option('missing', 'drop')}."
-            )
-        return data
+        return matching_rows(x, self._saved.schema, skips_gaps=self.model_.filler is not None)
 
     def _baseline(self, rows: np.ndarray) -> float:
         mean = self.scaling_.scaled_mean

@@ -1,5 +1,6 @@
 """Arrays as scikit-learn expects them to be treated: refused in its words, with every column a feature."""
 
+import math
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -7,13 +8,14 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_array
 
+from aebound._util.spelling import read_option
 from aebound._util.wording import listing
 from aebound.data import Dataset, ReadOptions, read_data
 from aebound.data.read.matrix_objects import is_matrix
 from aebound.data.read.memory import gathered
 from aebound.data.read.passes import require_order
 from aebound.data.read.reader import as_given
-from aebound.data.schema import Schema
+from aebound.data.schema import UNSET, Schema
 from aebound.errors import InputError
 
 
@@ -30,6 +32,32 @@ def training_data(x: Any) -> Dataset:
         return read_data(x, stream=True)
     data = as_given(x)
     return replace(data, notes=(*notes, *data.notes))
+
+
+def matching_rows(x: Any, schema: Schema, *, skips_gaps: bool) -> Dataset:
+    """A fitted model's features, with a row for every row of `x`."""
+    x = checked(schema.with_names(x))
+    if isinstance(x, np.ndarray) and x.dtype.names is None and (schema.columns is None or schema.named):
+        features = math.prod(x.shape[1:])
+        if features != len(schema.means):
+            raise InputError(
+                f"X has {features} features, but Autoencoder is expecting {len(schema.means)} features "
+                "as input."
+            )
+    data = schema.read(x, UNSET)
+    if data.dropped_rows and not isinstance(x, Dataset):
+        fault = "no measured value" if data.masked else "a missing value"
+        raise InputError(
+            f"Row {data.dropped_rows[0]} (counted from 0) has {fault}, and every row needs "
+            "a result. Fill it, or pass model.read(x), which leaves such rows out."
+        )
+    if data.masked and data.filled is not None and not skips_gaps:
+        mask = read_option("missing", "mask")
+        raise InputError(
+            f"The model was trained without {mask}, so it cannot skip missing cells. Train it with "
+            f"{mask}, or use {read_option('missing', 'drop')}."
+        )
+    return data
 
 
 def in_order(x: Any) -> Any:

@@ -13,7 +13,7 @@ from aebound._util.files import plain_number
 from aebound._util.wording import counted, rounded_percent, size_ranges
 from aebound.data.split.order import DRIFT
 from aebound.errors import InputError
-from aebound.report import plots, scored, sentences, text
+from aebound.report import plots, scored_text, sentences, text
 from aebound.report.findings import FloorFindings, SizeFindings, TrainingFindings
 
 if TYPE_CHECKING:
@@ -79,11 +79,11 @@ class SizeReport(SizeFindings, Report):
 
     @property
     def sentence(self) -> str:
-        answer = scored.sentence(self, self.scoring) if self.scoring else sentences.size_sentence(self)
+        answer = scored_text.sentence(self, self.scoring) if self.scoring else sentences.size_sentence(self)
         return answer + sentences.noise_sentence(self) + f" {DRIFT}" * self.drifts
 
     def tables(self, source: str | None) -> text.View:
-        return scored.view(source, self, self.scoring) if self.scoring else text.size_view(source, self)
+        return scored_text.view(source, self, self.scoring) if self.scoring else text.size_view(source, self)
 
     def plot(self) -> Figure:
         """Each size's share of the variance, or its score, beside PCA's, with the target and the answer."""

@@ -3,7 +3,7 @@
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from aebound.report.findings import Scoring, SizeFindings
+from aebound.report.findings import SizeFindings
 from aebound.report.plots.figures import (
     BLUE,
     GREEN,
@@ -15,7 +15,8 @@ from aebound.report.plots.figures import (
     size_axis,
     style,
 )
-from aebound.report.scored import linear_name, scored_rows, target_figure
+from aebound.report.scored_text import linear_name, scored_rows, target_figure
+from aebound.report.scoring import Scoring
 
 
 def plot_scores(report: SizeFindings, scoring: Scoring) -> Figure:

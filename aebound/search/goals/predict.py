@@ -12,7 +12,7 @@ from aebound.errors import InputError
 from aebound.evaluate.prediction import Column
 from aebound.jobs.request import Target
 from aebound.models import Model
-from aebound.report.findings import Scoring
+from aebound.report.scoring import Scoring
 from aebound.search.folds import Folds
 from aebound.search.goals.scored import ScoredGoal, reached
 

@@ -12,7 +12,8 @@ from aebound.estimator.codes import CODE_TYPES, as_type
 from aebound.evaluate.recall import NEIGHBOURS, Queries, plainly_rounded
 from aebound.jobs.request import Target
 from aebound.models import Model
-from aebound.report.findings import RecallSize, Scoring, SizeResult, Stored
+from aebound.report.findings import RecallSize, SizeResult
+from aebound.report.scoring import Scoring, Stored
 from aebound.search.folds import Folds
 from aebound.search.goals.scored import ScoredGoal, reached
 from aebound.search.points import Point

@@ -13,7 +13,7 @@ from aebound.data.read.passes import require_order
 from aebound.errors import InputError
 from aebound.evaluate.signal import Signal
 from aebound.jobs.request import Score, Target
-from aebound.report.findings import Scoring
+from aebound.report.scoring import Scoring
 from aebound.search.curve import Curve
 from aebound.search.folds import Folds
 from aebound.search.goals.base import Answer

@@ -12,7 +12,8 @@ from aebound.evaluate.signal import Signal
 from aebound.methods import Method, Neighbours
 from aebound.methods.vanilla import Vanilla
 from aebound.models import Model
-from aebound.report.findings import ScoredSize, Scoring, SizeResult
+from aebound.report.findings import ScoredSize, SizeResult
+from aebound.report.scoring import Scoring
 from aebound.search.curve import Curve
 from aebound.search.folds import Folds
 from aebound.search.goals.base import TRAINING_LUCK, Answer, Goal

@@ -6,7 +6,8 @@ from operator import attrgetter
 import numpy as np
 
 from aebound._util.wording import column_phrase, counted, percent, printable
-from aebound.report.findings import RecallSize, ScoredSize, Scoring, SizeFindings, Stored
+from aebound.report.findings import RecallSize, ScoredSize, SizeFindings
+from aebound.report.scoring import Scoring, Stored
 from aebound.report.sentences import smallest_size
 from aebound.report.tables import share_kept, table
 from aebound.report.text import View, caption, model_word, what_was_read
