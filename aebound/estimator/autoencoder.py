@@ -19,7 +19,7 @@ from aebound._util.spelling import option, read_option
 from aebound.data import Dataset, ReadOptions
 from aebound.data.gaps import column_squares, has_gaps
 from aebound.data.prepare import RowOptions, prepare_rows
-from aebound.data.read.matrix_objects import is_matrix
+from aebound.data.read.objects.matrix_objects import is_matrix
 from aebound.data.scale.choice import ScaleChoice
 from aebound.data.schema import UNSET
 from aebound.data.split.order import DRIFT

@@ -9,9 +9,9 @@ from sklearn.utils import check_array
 
 from aebound._util.wording import listing
 from aebound.data import Dataset, ReadOptions, read_data
-from aebound.data.read.matrix_objects import is_matrix
-from aebound.data.read.memory import gathered
-from aebound.data.read.passes import require_order
+from aebound.data.read.objects.matrix_objects import is_matrix
+from aebound.data.read.objects.memory import gathered
+from aebound.data.read.objects.passes import require_order
 from aebound.data.read.reader import as_given
 from aebound.data.schema import Schema
 from aebound.errors import InputError

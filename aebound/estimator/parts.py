@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, cast
 
-from aebound.data.read.matrix_objects import is_matrix
+from aebound.data.read.objects.matrix_objects import is_matrix
 from aebound.errors import InputError
 
 

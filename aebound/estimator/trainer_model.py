@@ -8,7 +8,7 @@ import numpy as np
 
 from aebound._util.spelling import option
 from aebound.data import Scaling
-from aebound.data.read.tensors import to_numpy
+from aebound.data.read.objects.tensors import to_numpy
 from aebound.data.schema import Schema
 from aebound.errors import InputError
 

@@ -17,7 +17,7 @@ from aebound._util.wording import listing, quoted, spellings
 from aebound.data import Dataset, read_data, standard_error
 from aebound.data.gaps import complete_rows, has_gaps
 from aebound.data.prepare import PreparedRows, RowOptions
-from aebound.data.read.tensors import channels_first
+from aebound.data.read.objects.tensors import channels_first
 from aebound.data.stream import hosts
 from aebound.errors import InputError
 from aebound.estimator.fitted import Recipe

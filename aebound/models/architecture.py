@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from itertools import pairwise
 
-from aebound.data.read.tensors import channels_first
+from aebound.data.read.objects.tensors import channels_first
 
 NETWORKS = ("dense", "conv", "sigmoid", "pca")
 # What reports and saved models call a user's own network.

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
-from aebound.data.read.tensors import channels_first
+from aebound.data.read.objects.tensors import channels_first
 from aebound.models.architecture import Architecture
 
 ACTIVATIONS = {"silu": nn.silu, "relu": nn.relu, "elu": nn.elu, "sigmoid": nn.sigmoid}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from aebound._util.spelling import option
-from aebound.data.read.tensors import channels_first
+from aebound.data.read.objects.tensors import channels_first
 from aebound.errors import InputError
 from aebound.models import NETWORKS, Architecture, sigmoid_architecture
 from aebound.models.custom.network import CustomArchitecture

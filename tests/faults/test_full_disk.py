@@ -11,7 +11,7 @@ import pytest
 import aebound
 from aebound import InputError
 from aebound.data import write_table
-from aebound.data.read import parquet
+from aebound.data.read.tables import parquet
 from aebound.data.stream.stored import StoredRows
 from aebound.report import plots
 from aebound.report.plots.figures import new_figure

@@ -22,7 +22,7 @@ from aebound.errors import InputError
 class Format(NamedTuple):
     """
     Attributes:
-        module: The file in this folder that has ``read(path, options) -> Table`` and, if the format can be
+        module: The module below this folder that has ``read(path, options) -> Table`` and, if the format can be
             streamed, ``open_parts(path, options) -> Parts | None``. It is imported when first needed.
         start: A regular expression for the first bytes, after any gzip is undone.
         suffixes: A file that is named so but starts otherwise is refused, and not read as text.
@@ -48,17 +48,19 @@ _WORKBOOK = r"xl/workbook\.(xml|bin)|content\.xml"
 
 # The first that matches is used. Any other file is refused below, or read as a text table.
 FORMATS = (
-    Format("npy", rb"\x93NUMPY", (".npy",)),
-    Format("workbook", rb"PK\x03\x04", member=_WORKBOOK, takes_known=True),
-    Format("workbook", rb"\xd0\xcf\x11\xe0", takes_known=True, gzip="never"),
-    Format("npz", rb"PK\x03\x04|PK\x05\x06", (".npz", ".xlsx", ".xlsb", ".ods"), gzip="never"),
-    Format("hdf5", rb"\x89HDF|MATLAB 7\.\d MAT", (".h5", ".hdf5", ".h5ad"), takes_known=True, gzip="never"),
-    Format("matlab", rb"MATLAB 5\.0 MAT|" + _MATLAB_4, gzip="never"),
-    Format("matrix_market", rb"(?i)(\xef\xbb\xbf)?[ \t]*%%?MatrixMarket", gzip="parts"),
-    Format("safetensors", rb"....\0{4}\{", (".safetensors",)),
-    Format("idx", rb"\x00\x00[\x08\x09\x0b-\x0e]."),
-    Format("parquet", rb"PAR1[^0-9A-Za-z,;\t ]", (".parquet",)),  # Not a text column named PAR1.
-    Format("feather", rb"ARROW1\0\0|\xff{4}...\0", (".feather", ".arrow")),
+    Format("arrays.npy", rb"\x93NUMPY", (".npy",)),
+    Format("workbooks.workbook", rb"PK\x03\x04", member=_WORKBOOK, takes_known=True),
+    Format("workbooks.workbook", rb"\xd0\xcf\x11\xe0", takes_known=True, gzip="never"),
+    Format("arrays.npz", rb"PK\x03\x04|PK\x05\x06", (".npz", ".xlsx", ".xlsb", ".ods"), gzip="never"),
+    Format(
+        "arrays.hdf5", rb"\x89HDF|MATLAB 7\.\d MAT", (".h5", ".hdf5", ".h5ad"), takes_known=True, gzip="never"
+    ),
+    Format("arrays.matlab", rb"MATLAB 5\.0 MAT|" + _MATLAB_4, gzip="never"),
+    Format("arrays.matrix_market", rb"(?i)(\xef\xbb\xbf)?[ \t]*%%?MatrixMarket", gzip="parts"),
+    Format("arrays.safetensors", rb"....\0{4}\{", (".safetensors",)),
+    Format("arrays.idx", rb"\x00\x00[\x08\x09\x0b-\x0e]."),
+    Format("tables.parquet", rb"PAR1[^0-9A-Za-z,;\t ]", (".parquet",)),  # Not a text column named PAR1.
+    Format("tables.feather", rb"ARROW1\0\0|\xff{4}...\0", (".feather", ".arrow")),
 )
 
 _UNSUPPORTED = {
@@ -76,7 +78,7 @@ _START_BYTES = 64
 def read_path(path: Path, options: ReadOptions, known: Sequence[str] | None) -> Table:
     """A file, or a folder of images. `known` is the features' names, if an earlier file has settled them."""
     if path.is_dir():
-        from aebound.data.read.images import read_images  # noqa: PLC0415
+        from aebound.data.read.images.folder import read_images  # noqa: PLC0415
 
         return read_images(path)
     if path.exists() and not path.is_file():

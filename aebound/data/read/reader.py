@@ -16,12 +16,12 @@ from aebound.data.dataset import Dataset
 from aebound.data.options import DEFAULT_OPTIONS, ReadOptions
 from aebound.data.read.assembly import assemble, checked_features
 from aebound.data.read.formats import file_faults, naming, read_path
-from aebound.data.read.matrix_objects import is_matrix, matrix_table
-from aebound.data.read.memory import gathered
-from aebound.data.read.passes import require_order
+from aebound.data.read.objects.matrix_objects import is_matrix, matrix_table
+from aebound.data.read.objects.memory import gathered
+from aebound.data.read.objects.passes import require_order
 from aebound.data.read.pipes import rereadable
 from aebound.data.read.table import Table, array_table, as_text_frame
-from aebound.data.read.tfds import read_tfds
+from aebound.data.read.tfds.prepared import read_tfds
 from aebound.data.stream.scan import read_large
 from aebound.data.synthetic import BUILTIN_NAMES, builtin
 from aebound.errors import InputError
@@ -121,7 +121,7 @@ def match_columns(
     same_names = dataset.columns is None or columns is None or tuple(columns) == dataset.columns
     if same_names and dataset.values.shape[1] == feature_count:
         return dataset if means is None else dataset.filled_with(means)
-    from aebound.data.read.frames import dataset_table  # noqa: PLC0415
+    from aebound.data.read.tables.frames import dataset_table  # noqa: PLC0415
 
     table = dataset_table(dataset)
     options = ReadOptions(missing="error" if dataset.filled is None else "mean")
@@ -178,6 +178,6 @@ def _memory_table(x: Any, options: ReadOptions) -> Table:
     is_pandas = "pandas" in sys.modules and isinstance(x, sys.modules["pandas"].DataFrame)
     if not (records or is_pandas or hasattr(x, "to_pandas")):
         return array_table(x)
-    from aebound.data.read.frames import frame_table  # noqa: PLC0415
+    from aebound.data.read.tables.frames import frame_table  # noqa: PLC0415
 
     return frame_table(x, options)

@@ -20,7 +20,7 @@ from aebound.data.dataset import Dataset, Gaps
 from aebound.data.options import DEFAULT_OPTIONS, ReadOptions
 from aebound.data.read.assembly import assemble, checked_features, column_means, column_totals
 from aebound.data.read.formats import file_faults, naming, open_parts
-from aebound.data.read.matrix_objects import is_matrix, matrix_parts
+from aebound.data.read.objects.matrix_objects import is_matrix, matrix_parts
 from aebound.data.read.table import Parts, Table, as_text_frame
 from aebound.data.split.independence import pair_count, pairs_look_alike
 from aebound.data.split.left_out_columns import group_hashes

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from aebound._util.extras import from_extra
-from aebound.data.read import h5ad, hdf5_arrays
+from aebound.data.read.arrays import h5ad, hdf5_arrays
 from aebound.data.write.hdf5 import append, plain_name, writing
 from aebound.data.write.part import AddPart, Destination, Part
 

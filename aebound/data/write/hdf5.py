@@ -10,7 +10,7 @@ from typing import Any
 import h5py
 import numpy as np
 
-from aebound.data.read.named_arrays import NAMES_KEY
+from aebound.data.read.arrays.named_arrays import NAMES_KEY
 from aebound.data.write.part import AddPart, Destination, Part
 
 _CHUNK_VALUES = 2**16

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import numpy as np
 from scipy.io import savemat
 
-from aebound.data.read.named_arrays import NAMES_KEY
+from aebound.data.read.arrays.named_arrays import NAMES_KEY
 from aebound.data.write.part import AddPart, Destination, Part
 from aebound.errors import InputError
 

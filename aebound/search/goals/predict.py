@@ -9,8 +9,8 @@ import pandas as pd
 from aebound._util.spelling import option, read_option
 from aebound._util.wording import column_phrase, listing
 from aebound.data import Dataset, ReadOptions, read_data, standard_error
-from aebound.data.read.passes import require_order
-from aebound.data.read.tensors import to_numpy
+from aebound.data.read.objects.passes import require_order
+from aebound.data.read.objects.tensors import to_numpy
 from aebound.data.schema import Schema
 from aebound.errors import InputError
 from aebound.evaluate.prediction import Column

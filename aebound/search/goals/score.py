@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from aebound._util.spelling import option
-from aebound.data.read.passes import require_order
+from aebound.data.read.objects.passes import require_order
 from aebound.errors import InputError
 from aebound.evaluate.signal import Signal
 from aebound.jobs.request import Score, Target

@@ -7,8 +7,8 @@ import pytest
 
 import aebound
 from aebound import Autoencoder, InputError, ReadOptions, read_data
-from aebound.data.read import batches
-from aebound.data.read.passes import SHUFFLED, VARYING
+from aebound.data.read.objects import batches
+from aebound.data.read.objects.passes import SHUFFLED, VARYING
 
 ROWS = np.random.default_rng(0).random((203, 2)) @ np.random.default_rng(1).random((2, 6))
 LABELS = np.arange(len(ROWS))

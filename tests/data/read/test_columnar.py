@@ -6,7 +6,7 @@ import pytest
 import aebound
 from aebound import Autoencoder, InputError, read_data
 from aebound.data import limits
-from aebound.data.read.passes import SHUFFLED
+from aebound.data.read.objects.passes import SHUFFLED
 
 ROWS = np.random.default_rng(0).random((300, 3))
 IDS = 1234567890123456789 + np.arange(300)

@@ -3,7 +3,7 @@ import pytest
 
 import aebound
 from aebound import Autoencoder, InputError, read_data
-from aebound.data.read.loaders import IN_OWN_ORDER
+from aebound.data.read.objects.loaders import IN_OWN_ORDER
 
 pytestmark = pytest.mark.torch
 ROWS = np.random.default_rng(0).random((203, 6), np.float32)

@@ -4,7 +4,7 @@ import pytest
 
 from aebound.data import ReadOptions, check_glitches, read_data, table_writer
 from aebound.data.prepare import RowOptions, prepare_rows
-from aebound.data.read import parquet
+from aebound.data.read.tables import parquet
 from aebound.data.stream.scan import read_matching_parts
 from aebound.errors import InputError
 from aebound.floors.sample_floors import SampleFloors

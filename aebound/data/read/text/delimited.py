@@ -14,13 +14,13 @@ from aebound.data import limits
 from aebound.data.columns.orientation import skipped_words_note
 from aebound.data.options import ReadOptions
 from aebound.data.read.table import Table
+from aebound.data.read.tables.vectors import spread_vectors
 from aebound.data.read.text.cells import is_empty, split_table
 from aebound.data.read.text.header import first_row_is_header, yes_or_no
 from aebound.data.read.text.layout import Layout, find_layout
 from aebound.data.read.text.lines import read_characters, unpacked_size
 from aebound.data.read.text.literals import with_vectors_quoted, without_vectors, written_vectors
 from aebound.data.read.text.numerals import is_missing, parse_columns, rough_number
-from aebound.data.read.vectors import spread_vectors
 from aebound.data.writing import FORMULA_START
 from aebound.errors import InputError
 

@@ -14,8 +14,9 @@ import numpy as np
 from aebound._util.wording import first_line
 from aebound.data import limits
 from aebound.data.options import ReadOptions
-from aebound.data.read.records import Memory, compact, document_table, rows_table
 from aebound.data.read.table import Parts, Table
+from aebound.data.read.tables.records import Memory, compact, document_table, rows_table
+from aebound.data.read.tables.vectors import as_numbers
 from aebound.data.read.text.lines import (
     Numbered,
     after_lines,
@@ -24,7 +25,6 @@ from aebound.data.read.text.lines import (
     read_characters,
     unpacked_size,
 )
-from aebound.data.read.vectors import as_numbers
 from aebound.errors import InputError
 
 _BYTES_IN_MEMORY_PER_BYTE = 4

@@ -12,8 +12,8 @@ from aebound._util.wording import quoted
 from aebound.data import limits
 from aebound.data.columns.measurements import SHORTEST_SERIES
 from aebound.data.read.table import Table
+from aebound.data.read.tables.vectors import NO_VECTOR, BadVector, Vectors
 from aebound.data.read.text.numerals import is_missing, missing_cells
-from aebound.data.read.vectors import NO_VECTOR, BadVector, Vectors
 
 _CELLS_TO_JUDGE = 20
 _CHARACTERS_TO_JUDGE = 100_000

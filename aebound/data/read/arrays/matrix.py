@@ -77,7 +77,7 @@ class Matrix:
 
     def _table(self, block: np.ndarray, start: int, options: ReadOptions) -> Table:
         if block.dtype.names:
-            from aebound.data.read.frames import frame_table  # noqa: PLC0415
+            from aebound.data.read.tables.frames import frame_table  # noqa: PLC0415
 
             table = frame_table(block, options)
         else:

@@ -11,8 +11,8 @@ from scipy import sparse
 
 from aebound._util.wording import first_line, listing, quoted
 from aebound.data import limits
-from aebound.data.read.matrix import Matrix, slices
-from aebound.data.read.sparse import check_density, checked, sparse_matrix
+from aebound.data.read.arrays.matrix import Matrix, slices
+from aebound.data.read.arrays.sparse import check_density, checked, sparse_matrix
 from aebound.errors import InputError
 
 type Items = dict[str, h5py.Group | h5py.Dataset]

@@ -13,9 +13,9 @@ from aebound._util.spelling import read_option
 from aebound._util.wording import first_line, listing, quoted
 from aebound.data import limits
 from aebound.data.options import ReadOptions
-from aebound.data.read.named_arrays import choose_key
-from aebound.data.read.shards import read_records
+from aebound.data.read.arrays.named_arrays import choose_key
 from aebound.data.read.table import Table, array_table
+from aebound.data.read.tfds.shards import read_records
 from aebound.errors import InputError
 
 _NAME = re.compile(
@@ -111,7 +111,7 @@ def _table(tfds: Any, info: Any, files: list[Any], options: ReadOptions) -> Tabl
     else:
         import pandas as pd  # noqa: PLC0415
 
-        from aebound.data.read.frames import frame_table  # noqa: PLC0415
+        from aebound.data.read.tables.frames import frame_table  # noqa: PLC0415
 
         table = frame_table(pd.DataFrame({n.removeprefix(f"{key}/"): cells[n] for n in chosen}), options)
     for name in labels:
@@ -172,7 +172,7 @@ def _is_deep(tensor: Any) -> bool:
 
 
 def _deep_pixels(content: bytes) -> np.ndarray:
-    from aebound.data.read import pixels  # noqa: PLC0415
+    from aebound.data.read.images import pixels  # noqa: PLC0415
 
     with pixels.opened_image(content, "An example") as image:
         limits.check_columns(image.width * image.height)

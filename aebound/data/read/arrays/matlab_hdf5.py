@@ -8,10 +8,10 @@ import numpy as np
 from scipy import sparse
 
 from aebound.data import limits
-from aebound.data.read import hdf5_arrays as h5
-from aebound.data.read.matlab import with_doubt
-from aebound.data.read.matrix import Matrix, dense_matrix
-from aebound.data.read.sparse import held_matrix
+from aebound.data.read.arrays import hdf5_arrays as h5
+from aebound.data.read.arrays.matlab import with_doubt
+from aebound.data.read.arrays.matrix import Matrix, dense_matrix
+from aebound.data.read.arrays.sparse import held_matrix
 
 _NUMBERS = ("", "double", "single", "logical", *(f"{u}int{n}" for u in ("", "u") for n in (8, 16, 32, 64)))
 

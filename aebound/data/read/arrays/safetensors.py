@@ -14,8 +14,8 @@ from aebound._util.spelling import read_option
 from aebound._util.wording import first_line, listing, quoted
 from aebound.data import limits
 from aebound.data.options import ReadOptions
+from aebound.data.read.arrays.named_arrays import choose_key
 from aebound.data.read.binary import read_into
-from aebound.data.read.named_arrays import choose_key
 from aebound.data.read.pipes import without_gzip
 from aebound.data.read.table import Parts, Table, array_table
 from aebound.errors import InputError

@@ -15,10 +15,10 @@ from scipy.io import matlab
 from aebound._util.wording import first_line
 from aebound.data import limits
 from aebound.data.options import ReadOptions
-from aebound.data.read.matlab_elements import unpacked_file
-from aebound.data.read.matrix import Matrix, dense_matrix
-from aebound.data.read.named_arrays import chosen_matrix
-from aebound.data.read.sparse import held_matrix
+from aebound.data.read.arrays.matlab_elements import unpacked_file
+from aebound.data.read.arrays.matrix import Matrix, dense_matrix
+from aebound.data.read.arrays.named_arrays import chosen_matrix
+from aebound.data.read.arrays.sparse import held_matrix
 from aebound.data.read.table import Parts, Table
 from aebound.errors import InputError
 

@@ -16,9 +16,9 @@ from scipy.io import mminfo, mmread
 from aebound._util.wording import quoted
 from aebound.data import limits
 from aebound.data.options import ReadOptions
+from aebound.data.read.arrays.matrix import Matrix, dense_matrix
+from aebound.data.read.arrays.sparse import sparse_matrix
 from aebound.data.read.binary import open_unpacked
-from aebound.data.read.matrix import Matrix, dense_matrix
-from aebound.data.read.sparse import sparse_matrix
 from aebound.data.read.table import Parts, Table
 from aebound.errors import InputError
 

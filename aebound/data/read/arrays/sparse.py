@@ -11,7 +11,7 @@ from scipy import sparse
 from aebound._util.wording import counted
 from aebound.data import limits
 from aebound.data.options import DEFAULT_OPTIONS
-from aebound.data.read.matrix import Matrix, slices
+from aebound.data.read.arrays.matrix import Matrix, slices
 from aebound.data.read.table import Table
 from aebound.errors import InputError
 

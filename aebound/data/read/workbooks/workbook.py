@@ -17,10 +17,10 @@ from aebound._util.spelling import read_option
 from aebound._util.wording import first_line, listing, quoted
 from aebound.data import limits
 from aebound.data.options import ReadOptions
-from aebound.data.read import xlsx
 from aebound.data.read.table import Table
 from aebound.data.read.text.delimited import read_text
 from aebound.data.read.text.numerals import is_missing, rough_number
+from aebound.data.read.workbooks import xlsx
 from aebound.data.writing import FORMULA_START
 from aebound.errors import InputError
 

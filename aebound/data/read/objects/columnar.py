@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from aebound._util.wording import first_line
 from aebound.data import limits
-from aebound.data.read.passes import SHUFFLED, VARYING
+from aebound.data.read.objects.passes import SHUFFLED, VARYING
 from aebound.errors import InputError
 
 _SAMPLE_ROWS = 1000

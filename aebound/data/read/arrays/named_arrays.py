@@ -10,7 +10,7 @@ from aebound._util.spelling import option, read_option
 from aebound._util.wording import listing, quoted
 from aebound.data.columns.names import is_label
 from aebound.data.options import ReadOptions
-from aebound.data.read.matrix import Matrix
+from aebound.data.read.arrays.matrix import Matrix
 from aebound.errors import InputError
 
 _USUAL_KEYS = ("x", "x_train", "data", "images", "features", "codes")

@@ -6,7 +6,7 @@ from itertools import batched, chain, islice
 from typing import Any
 
 from aebound.data.limits import check_bytes
-from aebound.data.read.passes import SHUFFLED, passes_to_compare
+from aebound.data.read.objects.passes import SHUFFLED, passes_to_compare
 from aebound.errors import InputError
 
 IN_OWN_ORDER = "The loader shuffles, so its rows were read in the order of its dataset."

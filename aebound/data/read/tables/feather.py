@@ -12,9 +12,9 @@ import pyarrow as pa
 from aebound._util.wording import first_line
 from aebound.data import limits
 from aebound.data.options import ReadOptions
-from aebound.data.read.frames import frame_table, joined, part_table
 from aebound.data.read.pipes import without_gzip
 from aebound.data.read.table import Parts, Table
+from aebound.data.read.tables.frames import frame_table, joined, part_table
 from aebound.errors import InputError
 
 _FILE_START = b"ARROW1\0\0"

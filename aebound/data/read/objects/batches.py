@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from aebound.data import limits
-from aebound.data.read import loaders
-from aebound.data.read.items import Item, read_item
-from aebound.data.read.passes import in_lasting_order
+from aebound.data.read.objects import loaders
+from aebound.data.read.objects.items import Item, read_item
+from aebound.data.read.objects.passes import in_lasting_order
 from aebound.errors import InputError
 
 # A source that does not give its length may have no end.

@@ -8,10 +8,10 @@ import numpy as np
 
 from aebound.data import limits
 from aebound.data.options import ReadOptions
+from aebound.data.read.arrays.matrix import Matrix
+from aebound.data.read.arrays.named_arrays import choose_key, unused_note
+from aebound.data.read.arrays.npy import load_array, read_header
 from aebound.data.read.binary import check_claim
-from aebound.data.read.matrix import Matrix
-from aebound.data.read.named_arrays import choose_key, unused_note
-from aebound.data.read.npy import load_array, read_header
 from aebound.data.read.table import Parts, Table, array_table
 from aebound.errors import InputError
 
@@ -61,7 +61,7 @@ def _sparse(path: Path, archive: zipfile.ZipFile, options: ReadOptions) -> Matri
         return None
     from scipy.sparse import load_npz  # noqa: PLC0415
 
-    from aebound.data.read.sparse import sparse_matrix  # noqa: PLC0415
+    from aebound.data.read.arrays.sparse import sparse_matrix  # noqa: PLC0415
 
     headers = {}
     for member in archive.infolist():

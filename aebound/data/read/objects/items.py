@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from aebound._util.wording import listing
-from aebound.data.read.named_arrays import choose_key
-from aebound.data.read.tensors import to_numpy
+from aebound.data.read.arrays.named_arrays import choose_key
+from aebound.data.read.objects.tensors import to_numpy
 from aebound.errors import InputError
 
 _IMAGE_KEYS = ("image", "pixel_values")

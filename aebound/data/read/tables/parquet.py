@@ -14,8 +14,8 @@ from aebound._util.files import using_scratch
 from aebound._util.wording import first_line
 from aebound.data import limits
 from aebound.data.options import ReadOptions
-from aebound.data.read.frames import frame_table, joined, part_table
 from aebound.data.read.table import Parts, Table
+from aebound.data.read.tables.frames import frame_table, joined, part_table
 from aebound.errors import InputError
 
 # Arrow holds a page and a dictionary, some megabytes, for each column that it is reading.

@@ -8,10 +8,10 @@ import h5py
 
 from aebound._util.spelling import read_option
 from aebound.data.options import ReadOptions
-from aebound.data.read import h5ad, matlab_hdf5
-from aebound.data.read import hdf5_arrays as h5
-from aebound.data.read.matrix import Matrix
-from aebound.data.read.named_arrays import chosen_matrix
+from aebound.data.read.arrays import h5ad, matlab_hdf5
+from aebound.data.read.arrays import hdf5_arrays as h5
+from aebound.data.read.arrays.matrix import Matrix
+from aebound.data.read.arrays.named_arrays import chosen_matrix
 from aebound.data.read.table import Parts, Table
 from aebound.errors import InputError
 

@@ -14,10 +14,10 @@ from scipy import sparse
 from aebound._util.extras import from_extra
 from aebound.data import limits
 from aebound.data.options import ReadOptions
-from aebound.data.read import hdf5_arrays as h5
-from aebound.data.read import sparse as sparse_reader
-from aebound.data.read.matrix import Matrix, dense_matrix, slices
-from aebound.data.read.named_arrays import choose_key, unused_note
+from aebound.data.read.arrays import hdf5_arrays as h5
+from aebound.data.read.arrays import sparse as sparse_reader
+from aebound.data.read.arrays.matrix import Matrix, dense_matrix, slices
+from aebound.data.read.arrays.named_arrays import choose_key, unused_note
 from aebound.data.read.table import Table
 from aebound.errors import InputError
 

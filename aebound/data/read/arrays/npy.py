@@ -19,7 +19,7 @@ def read(path: Path, options: ReadOptions) -> Table:
         array = load_array(file, size, size)
     if array.dtype.names is None or array.ndim != 1:
         return array_table(array)
-    from aebound.data.read.frames import frame_table  # noqa: PLC0415
+    from aebound.data.read.tables.frames import frame_table  # noqa: PLC0415
 
     return frame_table(array, options)
 

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from aebound.data.dataset import Dataset
-from aebound.data.read.batches import read_batches
-from aebound.data.read.items import has_parts
-from aebound.data.read.tensors import is_torch_tensor, to_numpy
+from aebound.data.read.objects.batches import read_batches
+from aebound.data.read.objects.items import has_parts
+from aebound.data.read.objects.tensors import is_torch_tensor, to_numpy
 
 
 class Gathered(NamedTuple):
@@ -25,7 +25,7 @@ def gathered(x: Any, key: str | None = None) -> Gathered:
     if is_torch_tensor(x):
         return Gathered(to_numpy(x))
     if _is_columnar(x):
-        from aebound.data.read.columnar import read_columnar  # noqa: PLC0415
+        from aebound.data.read.objects.columnar import read_columnar  # noqa: PLC0415
 
         return Gathered(*read_columnar(x))
     if isinstance(x, Sequence):

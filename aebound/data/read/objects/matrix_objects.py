@@ -27,7 +27,7 @@ def matrix_parts(x: Any, options: ReadOptions) -> Parts | None:
 
 
 def _reader(x: Any) -> ModuleType:
-    return import_module(f"{__package__}.{'sparse' if _is_sparse(x) else 'h5ad'}")
+    return import_module(f"aebound.data.read.arrays.{'sparse' if _is_sparse(x) else 'h5ad'}")
 
 
 def _is_sparse(x: Any) -> bool:

@@ -9,7 +9,7 @@ from PIL import Image, ImageMode, ImageOps
 from aebound._util.files import is_ours
 from aebound._util.wording import counted, listing
 from aebound.data import limits
-from aebound.data.read.pixels import deep_channels, has_deep_channels, opened_image
+from aebound.data.read.images.pixels import deep_channels, has_deep_channels, opened_image
 from aebound.data.read.table import Table, array_table
 from aebound.errors import InputError
 

@@ -16,9 +16,9 @@ from aebound.data import limits
 from aebound.data.dataset import Dataset
 from aebound.data.options import DEFAULT_OPTIONS, ReadOptions
 from aebound.data.read.table import Table, as_text
+from aebound.data.read.tables.vectors import Vectors, from_lists, from_objects, is_list, spread_vectors
 from aebound.data.read.text.literals import written_vectors
 from aebound.data.read.text.numerals import parse_columns
-from aebound.data.read.vectors import Vectors, from_lists, from_objects, is_list, spread_vectors
 from aebound.errors import InputError
 
 _JSON = msgspec.json.Encoder(enc_hook=lambda x: x.tolist() if hasattr(x, "tolist") else str(x))

@@ -13,9 +13,9 @@ from aebound._util.wording import listing, quoted, row_phrase
 from aebound.data import limits
 from aebound.data.columns.measurements import SHORTEST_SERIES
 from aebound.data.options import ReadOptions
-from aebound.data.read.frames import frame_table
 from aebound.data.read.table import Table, array_table
-from aebound.data.read.vectors import as_numbers
+from aebound.data.read.tables.frames import frame_table
+from aebound.data.read.tables.vectors import as_numbers
 from aebound.errors import InputError
 
 MOST_LEVELS = 32

@@ -1,0 +1,1 @@
+"""Arrays, dense or sparse, and the files that hold one or several."""

@@ -1,0 +1,1 @@
+"""What Python passes in: tensors, loaders, and other libraries' tables and matrices."""

@@ -1,0 +1,1 @@
+"""Tables whose columns have types: DataFrames, Arrow's files, and records."""
