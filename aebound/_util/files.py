@@ -4,6 +4,7 @@ import errno
 import json
 import os
 import re
+import shutil
 import tempfile
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
@@ -121,6 +122,13 @@ def atomic_file(path: str | Path) -> Iterator[Path]:
         with draft.open("r+b") as file:
             os.fsync(file.fileno())
         changes.steps.append((target, draft))
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """A temporary folder that goes even if a signal ends the command."""
+    with tempfile.TemporaryDirectory() as folder, if_stopped(partial(shutil.rmtree, folder)):
+        yield Path(folder)
 
 
 @contextmanager

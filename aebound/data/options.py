@@ -12,6 +12,12 @@ _SEPARATOR_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "s
 _DECIMAL_NAMES = {"point": ".", ".": ".", "comma": ",", ",": ","}
 
 
+class RememberedKey(str):
+    """A `key` that was given for an earlier file. A later one that leaves no choice need not have it."""
+
+    __slots__ = ()
+
+
 @dataclass(frozen=True)
 class ReadOptions:
     """What the user says about a source. Whatever is left unset is worked out from the source.

@@ -12,7 +12,7 @@ from aebound._util.spelling import read_option
 from aebound._util.wording import counted, is_positional, listing
 from aebound.data.columns.features import check_vectors
 from aebound.data.dataset import Dataset
-from aebound.data.options import ReadOptions
+from aebound.data.options import ReadOptions, RememberedKey
 from aebound.data.read.pipes import rereadable
 from aebound.data.read.reader import read_matching
 from aebound.data.stream.scan import read_matching_parts
@@ -160,7 +160,10 @@ class Schema:
     def _remembered(self, options: ReadOptions, names: Sequence[str]) -> ReadOptions:
         """`options`, with the first file's in place of those of `names` that it leaves unset."""
         unset = [name for name in names if getattr(options, name) in (None, (), [])]
-        return replace(options, **{name: getattr(self.reading, name) for name in unset})
+        options = replace(options, **{name: getattr(self.reading, name) for name in unset})
+        if options.key is not None and options.key == self.reading.key:
+            return replace(options, key=RememberedKey(options.key))
+        return options
 
     def _match(self, source: Any, options: ReadOptions) -> Dataset:
         source = self.with_names(source)

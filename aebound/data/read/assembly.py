@@ -10,7 +10,7 @@ from aebound._util.wording import column_phrase, counted, listing, quoted
 from aebound.data.columns.features import check_features, choose_features, find_columns, find_group
 from aebound.data.columns.orientation import check_orientation
 from aebound.data.dataset import Dataset, Gaps
-from aebound.data.options import ReadOptions
+from aebound.data.options import ReadOptions, as_words
 from aebound.data.read.table import Table, as_text, as_text_frame, text_hashes
 from aebound.errors import InputError
 
@@ -54,13 +54,17 @@ def assemble(
             kept = np.flatnonzero(~incomplete)
             values = values[kept]
 
+    if filled is None and table.int8_columns and all(table.labels[j] in table.int8_columns for j in features):
+        values = values.astype(np.int8)  # Rounded codes are told by this type.
+
     is_part = table.first_row is not None
     rows = slice(None) if kept is None else kept
     others = [] if whole else sorted(set(range(table.width)) - set(features))
     ignored = dict.fromkeys([*table.beside, *(table.labels[j] for j in others)])
     if others and table.names and table.feature_shape:
         # These are genes or the like, by the thousand, and say nothing about whose row this is.
-        others = [j for j in [find_group(table, options)] if j is not None]
+        group, named = find_group(table, options), as_words(options.drop)
+        others = [j for j in others if j == group or table.labels[j] in named]
     carried = table.beside | {table.labels[j]: table.column(j) for j in others}
     extras = as_text_frame(carried).iloc[rows].reset_index(drop=True) if carried else None
 

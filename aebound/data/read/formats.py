@@ -22,13 +22,13 @@ from aebound.errors import InputError
 class Format(NamedTuple):
     """
     Attributes:
-        module: The module below this folder that has ``read(path, options) -> Table`` and, if the format can be
+        module: The module in here that has ``read(path, options) -> Table`` and, if the format can be
             streamed, ``open_parts(path, options) -> Parts | None``. It is imported when first needed.
         start: A regular expression for the first bytes, after any gzip is undone.
         suffixes: A file that is named so but starts otherwise is refused, and not read as text.
         member: For a zip archive, a regular expression for the name of a file that it must hold.
         takes_known: Whether `read` has a third argument, the `known` of `read_path`.
-        gzip: Whether a file in gzip is read ``"whole"``, also in ``"parts"``, or ``"never"``.
+        gzip: Whether a file in gzip is read ``"whole"``, also in ``"parts"``, or from an unpacked ``"copy"``.
     """
 
     module: str
@@ -36,7 +36,7 @@ class Format(NamedTuple):
     suffixes: tuple[str, ...] = ()
     member: str | None = None
     takes_known: bool = False
-    gzip: Literal["whole", "parts", "never"] = "whole"
+    gzip: Literal["whole", "parts", "copy"] = "copy"
 
 
 # Version 4 has no signature, only a variable's type, its shape, a flag and the length of its name.
@@ -44,21 +44,20 @@ _MATLAB_4 = (
     rb"([\x00-\x34]\0{3}.{8}[\0\x01]\0{3}[\x02-\x40]\0{3}|\0\0[\x03\x04].{9}\0{3}[\0\x01]\0{3}.)[A-Za-z]"
 )
 _WORKBOOK = r"xl/workbook\.(xml|bin)|content\.xml"
+_HDF5 = Format("arrays.hdf5", rb"\x89HDF|MATLAB 7\.\d MAT", (".h5", ".hdf5", ".h5ad"), takes_known=True)
 
 
 # The first that matches is used. Any other file is refused below, or read as a text table.
 FORMATS = (
-    Format("arrays.npy", rb"\x93NUMPY", (".npy",)),
+    Format("arrays.npy", rb"\x93NUMPY", (".npy",), gzip="whole"),
     Format("workbooks.workbook", rb"PK\x03\x04", member=_WORKBOOK, takes_known=True),
-    Format("workbooks.workbook", rb"\xd0\xcf\x11\xe0", takes_known=True, gzip="never"),
-    Format("arrays.npz", rb"PK\x03\x04|PK\x05\x06", (".npz", ".xlsx", ".xlsb", ".ods"), gzip="never"),
-    Format(
-        "arrays.hdf5", rb"\x89HDF|MATLAB 7\.\d MAT", (".h5", ".hdf5", ".h5ad"), takes_known=True, gzip="never"
-    ),
-    Format("arrays.matlab", rb"MATLAB 5\.0 MAT|" + _MATLAB_4, gzip="never"),
+    Format("workbooks.workbook", rb"\xd0\xcf\x11\xe0", takes_known=True),
+    Format("arrays.npz", rb"PK\x03\x04|PK\x05\x06", (".npz", ".xlsx", ".xlsb", ".ods")),
+    _HDF5,
+    Format("arrays.matlab", rb"MATLAB 5\.0 MAT|" + _MATLAB_4),
     Format("arrays.matrix_market", rb"(?i)(\xef\xbb\xbf)?[ \t]*%%?MatrixMarket", gzip="parts"),
     Format("arrays.safetensors", rb"....\0{4}\{", (".safetensors",)),
-    Format("arrays.idx", rb"\x00\x00[\x08\x09\x0b-\x0e]."),
+    Format("arrays.idx", rb"\x00\x00[\x08\x09\x0b-\x0e].", gzip="whole"),
     Format("tables.parquet", rb"PAR1[^0-9A-Za-z,;\t ]", (".parquet",)),  # Not a text column named PAR1.
     Format("tables.feather", rb"ARROW1\0\0|\xff{4}...\0", (".feather", ".arrow")),
 )
@@ -85,8 +84,6 @@ def read_path(path: Path, options: ReadOptions, known: Sequence[str] | None) -> 
         raise InputError("This is a device. Save the data to a file first.")
     start, found = _recognised(path)
     if found is not None:
-        if found.gzip == "never" and is_gzipped(path):
-            raise InputError("A file of this kind cannot be read through gzip. Unpack it first.")
         return _reader(found).read(path, options, *[known] * found.takes_known)
     if start.startswith((b"\x89PNG", b"\xff\xd8\xff")):
         raise InputError("The file is a single image. Give the folder that holds it.")
@@ -114,6 +111,12 @@ def open_parts(path: Path, options: ReadOptions) -> Parts | None:
     return None if opener is None else opener(path, options)
 
 
+def needs_unpacking(path: Path) -> bool:
+    """Whether this is gzip round a format whose library must move about in the file."""
+    found = _recognised(path)[1] if is_gzipped(path) else None
+    return found is not None and found.gzip == "copy"
+
+
 def _recognised(path: Path) -> tuple[bytes, Format | None]:
     """The first bytes, and the format that they show."""
     with open_unpacked(path) as file:
@@ -121,7 +124,17 @@ def _recognised(path: Path) -> tuple[bytes, Format | None]:
     for each in FORMATS:
         if re.match(each.start, start, re.DOTALL) and (each.member is None or _holds(path, each.member)):
             return start, each
-    return start, None
+    return start, _HDF5 if _has_user_block(path) else None
+
+
+def _has_user_block(path: Path) -> bool:
+    """HDF5 may start after 512 bytes of anything, or after a larger power of two."""
+    with path.open("rb", buffering=0) as file:
+        for power in range(9, path.stat().st_size.bit_length()):
+            file.seek(2**power)
+            if file.read(8) == b"\x89HDF\r\n\x1a\n":
+                return True
+    return False
 
 
 def _holds(path: Path, member: str) -> bool:

@@ -30,7 +30,7 @@ from aebound.errors import InputError
 def read_data(source: Any, options: ReadOptions = DEFAULT_OPTIONS, *, stream: bool = False) -> Dataset:
     """Read a file, a folder of images, ``tfds:NAME``, a built-in name, or rows in memory.
 
-    A `Dataset` has been read already, and is returned as it is. With `stream`, a large .npy or Parquet file
+    A `Dataset` has been read already, and is returned as it is. With `stream`, a large file
     is checked in parts, and the result holds a sample of its rows and a `stream` of the rest.
     """
     if isinstance(source, Dataset):
@@ -54,6 +54,7 @@ def as_given(x: Any) -> Dataset:
 
     Features that look like identifiers, times or labels are also among the `extras`, to guide the split.
     """
+    x = rereadable(x)
     with naming(x):
         table = _table(x, DEFAULT_OPTIONS, None)
         features = choose_features(table, DEFAULT_OPTIONS, as_given=True)

@@ -31,6 +31,7 @@ class Table:
         cells: Gives a column as the source spelled it, where that is more than `numbers` can tell.
         text_columns: The positions of the columns that hold text, dates or nothing.
         categories: The positions of the columns that the source declares to be classes.
+        int8_columns: The labels of the columns of that type, which `numbers` may have widened.
         vectors: For a column that held a vector in each cell, the positions of the entries.
         faults: For a column of numbers that could not be read, the error to raise if it is used.
         declared_missing: For a column, the mask of the cells that hold a word named by `missing_value`.
@@ -50,6 +51,7 @@ class Table:
     cells: Callable[[int], Any] | None = None
     text_columns: set[int] = field(default_factory=set)
     categories: set[int] = field(default_factory=set)
+    int8_columns: set[str] = field(default_factory=set)
     vectors: dict[str, range] = field(default_factory=dict)
     faults: dict[int, str] = field(default_factory=dict)
     declared_missing: dict[int, np.ndarray] = field(default_factory=dict)

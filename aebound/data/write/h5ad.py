@@ -10,9 +10,11 @@ import numpy as np
 import pandas as pd
 
 from aebound._util.extras import from_extra
+from aebound._util.spelling import option
 from aebound.data.read.arrays import h5ad, hdf5_arrays
 from aebound.data.write.hdf5 import append, plain_name, writing
-from aebound.data.write.part import AddPart, Destination, Part
+from aebound.data.write.part import AddPart, Destination, Part, unused_name
+from aebound.errors import InputError
 
 _ARRAY = {"encoding-type": "array", "encoding-version": "0.2.0"}
 
@@ -37,6 +39,11 @@ def writer(to: Destination) -> Iterator[AddPart]:
     whole = _joined(parts)
     obs, rows = _source_obs(to.source, whole)
     copies = to.holds_codes and obs is not None
+    if obs is not None and copies and len(rows) < len(obs) and whole.values.dtype.kind != "f":
+        raise InputError(
+            f"{whole.values.dtype} has no NaN for the rows that were left out of the copy of the .h5ad file. "
+            f"Use {option('dtype', 'float16')}, or write .parquet."
+        )
     if copies:
         shutil.copyfile(Path(to.source).expanduser(), to.path)
     with writing(to.path, "r+") as (file, _):
@@ -45,7 +52,7 @@ def writer(to: Destination) -> Iterator[AddPart]:
         elif not copies:
             elements = {"obs": obs.iloc[rows]}
         elif added := _added(whole, obs):
-            obs = obs.rename(columns={name: f"{name} (input)" for name in added})
+            obs = obs.rename(columns={name: unused_name(name, {*obs.columns, *added}) for name in added})
             elements = {"obs": obs.assign(**{name: _spread(x, rows, len(obs)) for name, x in added.items()})}
         else:
             elements = {}
@@ -103,8 +110,9 @@ def _new_obs(whole: Part) -> pd.DataFrame:
 def _added(whole: Part, obs: pd.DataFrame) -> dict[str, np.ndarray]:
     """The columns that did not come from `obs`."""
     own = {*obs.columns, obs.index.name or h5ad.ROW_NAMES, "source_row"}
+    own = {str(name).partition(" (input)")[0] for name in own}
     lists = whole.lists(()).items()
-    return {name: x for name, x in lists if name in whole.results or name.removesuffix(" (input)") not in own}
+    return {name: x for name, x in lists if name in whole.results or name.partition(" (input)")[0] not in own}
 
 
 def _spread(values: np.ndarray, rows: np.ndarray, count: int) -> np.ndarray:

@@ -1,7 +1,7 @@
 """What every writer is given."""
 
 import math
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -56,16 +56,15 @@ class Part:
     def flat(self) -> np.ndarray:
         return self.values.reshape(len(self.values), math.prod(self.values.shape[1:]))
 
-    def texts(self, taken: Container[str] = ()) -> dict[str, pd.Series]:
+    def texts(self, taken: Iterable[str] = ()) -> dict[str, pd.Series]:
         """`extras`, under names that are distinct from each other, from the results' and from `taken`."""
-        texts = {}
+        texts, used = {}, {*taken, *self.results}
         for name, cells in () if self.extras is None else self.extras.items():
-            while name in taken or name in texts or name in self.results:
-                name = f"{name} (input)"
+            used.add(name := unused_name(name, used))
             texts[name] = as_text(cells)
         return texts
 
-    def lists(self, taken: Container[str]) -> dict[str, np.ndarray]:
+    def lists(self, taken: Iterable[str]) -> dict[str, np.ndarray]:
         """All but the values, with any text as Python's strings."""
         lists = {name: cells.to_numpy(object) for name, cells in self.texts(taken).items()}
         return lists | {
@@ -77,6 +76,13 @@ class Part:
         labels = names or map(positional_label, range(self.flat.shape[1]))
         numbers = dict(zip(labels, self.flat.T, strict=True))
         return pa.table(self.texts(numbers) | numbers | self.results)
+
+
+def unused_name(name: str, taken: Container[str]) -> str:
+    """For a column that came with the rows, where one of ours may have its name."""
+    while name in taken:
+        name = f"{name} (input)"
+    return name
 
 
 def is_text(column: pa.ChunkedArray) -> bool:

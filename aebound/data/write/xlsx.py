@@ -1,7 +1,6 @@
 """Excel workbooks. Text is stored as text, so it is never a formula and keeps its leading zeros."""
 
 import math
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -9,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import xlsxwriter
 
+from aebound._util.files import scratch_folder
 from aebound.data.write.part import AddPart, Destination, Part, is_text, python_values
 from aebound.errors import InputError
 
@@ -31,7 +31,7 @@ def writer(to: Destination) -> Iterator[AddPart]:
     _check(len(to.columns or ()), _MOST_COLUMNS, "columns")
     yield add
     try:
-        with tempfile.TemporaryDirectory() as scratch:
+        with scratch_folder() as scratch:
             book = xlsxwriter.Workbook(
                 to.path, {"constant_memory": True, "use_zip64": True, "tmpdir": scratch}
             )

@@ -206,7 +206,7 @@ def test_small_files_that_claim_much_are_refused(tmp_path, saved, monkeypatch):
         (saved(header + "1000000000 1000 1\n1 1 1\n", "a.mtx"), "100,000 cells for each value"),
         (saved(header + "1000 1000 100000000000\n1 1 1\n", "b.mtx"), "would unpack"),
         (saved(header + "2 1000000 1\n1 1 1\n", "c.mtx"), "1,000,000 columns"),
-        (saved(gzip.compress((tmp_path / "a.h5").read_bytes()), "a.h5.gz"), "Unpack it first"),
+        (saved(gzip.compress((tmp_path / "a.h5").read_bytes()), "a.h5.gz"), "would unpack"),
     ]:
         with pytest.raises(InputError, match=message):
             read_data(path, stream=True)

@@ -17,7 +17,7 @@ from aebound.data.options import ReadOptions
 from aebound.data.read.arrays import hdf5_arrays as h5
 from aebound.data.read.arrays import sparse as sparse_reader
 from aebound.data.read.arrays.matrix import Matrix, dense_matrix, slices
-from aebound.data.read.arrays.named_arrays import choose_key, unused_note
+from aebound.data.read.arrays.named_arrays import choice_notes, choose_key, no_such_key
 from aebound.data.read.table import Table
 from aebound.errors import InputError
 
@@ -104,6 +104,8 @@ def _choose(matrices: Mapping[str, Matrix], key: str | None) -> str:
     if key is None and "X" in matrices:
         return "X"
     meant = [name for name in matrices if name in (key, f"layers/{key}", f"obsm/{key}", f"{key}/X")]
+    if key is not None and not meant:  # X cannot stand in for a layer, which is seldom in the same units.
+        raise no_such_key(key, list(matrices))
     shapes = {name: matrix.shape for name, matrix in matrices.items()}
     return choose_key(shapes, meant[0] if len(meant) == 1 else key)
 
@@ -129,7 +131,7 @@ def _annotated(
         matrix.turned_if(options.transpose),
         names=var.index.astype(str).tolist() if _has_names(var) and len(matrix.shape) == 2 else None,
         beside=beside,
-        notes=(unused_note(key, unused),) if unused and options.key is None and key != CODES_KEY else (),
+        notes=choice_notes(key, None, unused) if options.key is None and key != CODES_KEY else (),
     )
 
 

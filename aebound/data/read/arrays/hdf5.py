@@ -25,7 +25,8 @@ def open_parts(path: Path, options: ReadOptions) -> Parts | None:
 
 
 def _matrix(path: Path, options: ReadOptions, known: Sequence[str] | None) -> Matrix:
-    options = replace(options, key=options.key and options.key.removeprefix("/"))
+    if options.key:
+        options = replace(options, key=type(options.key)(options.key.removeprefix("/")))
     with h5.opened(path) as file:
         items, elsewhere = h5.contents(file)
         is_anndata = h5ad.is_anndata(file, items)

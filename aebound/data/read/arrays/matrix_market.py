@@ -3,6 +3,7 @@
 import codecs
 import glob
 import io
+import os
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
@@ -18,12 +19,13 @@ from aebound.data import limits
 from aebound.data.options import ReadOptions
 from aebound.data.read.arrays.matrix import Matrix, dense_matrix
 from aebound.data.read.arrays.sparse import sparse_matrix
-from aebound.data.read.binary import open_unpacked
+from aebound.data.read.binary import is_gzipped, open_unpacked
 from aebound.data.read.table import Parts, Table
 from aebound.errors import InputError
 
 _MOST_HEADER_BYTES = 2**24
 _BLOCK_BYTES = 2**20
+_LONGEST_NUMBER = 64
 _IN_WHOLE_NUMBERS = b"0123456789+- \t\r\n"
 _IN_REAL_NUMBERS = _IN_WHOLE_NUMBERS + b".eEnNaAiIfF"
 
@@ -51,7 +53,21 @@ def _matrix(path: Path, options: ReadOptions) -> Matrix:
     if any(path.parent.glob(f"{glob.escape(path.name.partition('matrix.mtx')[0])}barcodes.tsv*")):
         doubt = "it lies beside 10x Genomics' barcodes, and so has a column for each cell"
         matrix = replace(matrix, doubt=doubt)
-    return matrix.turned_if(options.transpose)
+    return replace(matrix, notes=_ending_notes(path)).turned_if(options.transpose)
+
+
+def _ending_notes(path: Path) -> tuple[str, ...]:
+    """The count of values shows any cut but one within the last. Only an editor leaves that line open."""
+    if is_gzipped(path):
+        return ()
+    with path.open("rb") as file:
+        file.seek(-min(_LONGEST_NUMBER, path.stat().st_size), os.SEEK_END)
+        end = file.read().decode(errors="replace")
+    if end[-1].isspace():
+        return ()
+    if (last := end.split()[-1])[-1] in "eE+-":
+        raise InputError(f"The file is truncated: its last number is {quoted(last)}. Copy or save it again.")
+    return (f"The last line has no line break. If the file was cut short, so was its value, {quoted(last)}.",)
 
 
 def _info(path: Path) -> tuple[int, int, int, str, str, str]:

@@ -9,7 +9,7 @@ import numpy as np
 from aebound._util.spelling import option, read_option
 from aebound._util.wording import listing, quoted
 from aebound.data.columns.names import is_label
-from aebound.data.options import ReadOptions
+from aebound.data.options import ReadOptions, RememberedKey
 from aebound.data.read.arrays.matrix import Matrix
 from aebound.errors import InputError
 
@@ -21,13 +21,11 @@ NAMES_KEY = "columns"
 
 def choose_key(shapes: Mapping[str, tuple[int, ...]], key: str | None) -> str:
     """Which of several named arrays is the data."""
-    if key is not None:
-        if key not in shapes:
-            raise InputError(
-                f"{option('key')} {key!r} names no array. There are {listing(list(shapes), _MOST_LISTED)}."
-            )
-        return key
+    if key is not None and key in shapes:
+        return str(key)
     tables = [name for name, shape in shapes.items() if math.prod(shape[1:]) > 1] or list(shapes)
+    if key is not None and not (isinstance(key, RememberedKey) and len(tables) == 1):
+        raise no_such_key(key, list(shapes))
     usual = [name for name in tables if name.lower() in _USUAL_KEYS]
     if len(usual or tables) != 1:
         fix = f"Choose one with {read_option('key', 'NAME')}."
@@ -35,8 +33,21 @@ def choose_key(shapes: Mapping[str, tuple[int, ...]], key: str | None) -> str:
     return (usual or tables)[0]
 
 
-def unused_note(key: str, unused: Sequence[str]) -> str:
-    return f"Read the array {key!r}, and not {listing(unused)}. {read_option('key')} chooses another."
+def no_such_key(key: str, names: Sequence[str]) -> InputError:
+    there = f"There are {listing(names, _MOST_LISTED)}."
+    if isinstance(key, RememberedKey):
+        return InputError(
+            f"The training data was the array {key!r}, but none here has that name. {there} "
+            f"Choose the one with the same kind of values, with {read_option('key', 'NAME')}."
+        )
+    return InputError(f"{option('key')} {key!r} names no array. {there}")
+
+
+def choice_notes(key: str, wanted: str | None, unused: Sequence[str]) -> tuple[str, ...]:
+    if wanted not in (None, key):
+        return (f"The training data was the array {wanted!r}. This file has none, so {key!r} was read.",)
+    note = f"Read the array {key!r}, and not {listing(unused)}. {read_option('key')} chooses another."
+    return (note,) if unused else ()
 
 
 def chosen_matrix(arrays: Mapping[str, Matrix], options: ReadOptions, unread: Sequence[str] = ()) -> Matrix:
@@ -67,7 +78,7 @@ def chosen_matrix(arrays: Mapping[str, Matrix], options: ReadOptions, unread: Se
     for name, count in lists.items():
         if count == matrix.shape[-1] != matrix.shape[0] and _holds_labels(name):
             doubt = f"{quoted(name)} has a value for each of the {count:,} columns of {quoted(key)}"
-    notes = (unused_note(key, unused),) if unused else ()
+    notes = choice_notes(key, options.key, unused)
     beside = beside if matrix.is_transposed else matrix.beside | beside
     return replace(matrix, names=names, beside=beside, notes=notes, doubt=doubt)
 

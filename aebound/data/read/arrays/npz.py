@@ -9,7 +9,7 @@ import numpy as np
 from aebound.data import limits
 from aebound.data.options import ReadOptions
 from aebound.data.read.arrays.matrix import Matrix
-from aebound.data.read.arrays.named_arrays import choose_key, unused_note
+from aebound.data.read.arrays.named_arrays import choice_notes, choose_key
 from aebound.data.read.arrays.npy import load_array, read_header
 from aebound.data.read.binary import check_claim
 from aebound.data.read.table import Parts, Table, array_table
@@ -44,8 +44,8 @@ def read(path: Path, options: ReadOptions) -> Table:
         for name, (shape, dtype) in headers.items():
             if name != key and shape in one_column and dtype.kind in "biufUSM":
                 table.beside[name] = load(name).ravel().astype(str)
-    if unused := [name for name in members if name != key and name not in table.beside]:
-        table.notes.append(unused_note(key, unused))
+    unused = [name for name in members if name != key and name not in table.beside]
+    table.notes += choice_notes(key, options.key, unused)
     return table
 
 

@@ -10,13 +10,11 @@ import ml_dtypes
 import numpy as np
 from safetensors import SafetensorError, safe_open
 
-from aebound._util.spelling import read_option
-from aebound._util.wording import first_line, listing, quoted
+from aebound._util.wording import first_line, quoted
 from aebound.data import limits
 from aebound.data.options import ReadOptions
-from aebound.data.read.arrays.named_arrays import choose_key
+from aebound.data.read.arrays.named_arrays import choice_notes, choose_key
 from aebound.data.read.binary import read_into
-from aebound.data.read.pipes import without_gzip
 from aebound.data.read.table import Parts, Table, array_table
 from aebound.errors import InputError
 
@@ -37,10 +35,9 @@ class _Tensor(NamedTuple):
 
 
 def read(path: Path, options: ReadOptions) -> Table:
-    with without_gzip(path) as plain:
-        parts = open_parts(plain, options)
-        limits.check_bytes(parts.size)
-        return next(parts.read(range(parts.rows), parts.rows))
+    parts = open_parts(path, options)
+    limits.check_bytes(parts.size)
+    return next(parts.read(range(parts.rows), parts.rows))
 
 
 def open_parts(path: Path, options: ReadOptions) -> Parts:
@@ -56,14 +53,13 @@ def open_parts(path: Path, options: ReadOptions) -> Parts:
     one_column = (shape[:1], (shape[0], 1))
     beside = [n for n, t in tensors.items() if n != key and t.shape in one_column and t.kind in _DTYPES]
     unused = [name for name in tensors if name != key and name not in beside]
-    note = f"Read the tensor {key!r}, and not {listing(unused)}. {read_option('key')} chooses another."
 
     def tables(rows: range, most: int) -> Iterator[Table]:
         for start in rows[::most]:
             part = range(start, min(start + most, rows.stop))
             table = array_table(_load(path, tensors[key], part))
             table.beside = {name: _load(path, tensors[name], part).ravel().astype(str) for name in beside}
-            table.notes = [note] * bool(unused)
+            table.notes = [*choice_notes(key, options.key, unused)]
             yield table
 
     dtype = _DTYPES[kind]

@@ -12,7 +12,6 @@ import pyarrow as pa
 from aebound._util.wording import first_line
 from aebound.data import limits
 from aebound.data.options import ReadOptions
-from aebound.data.read.pipes import without_gzip
 from aebound.data.read.table import Parts, Table
 from aebound.data.read.tables.frames import frame_table, joined, part_table
 from aebound.errors import InputError
@@ -28,7 +27,7 @@ class _Size(NamedTuple):
 
 
 def read(path: Path, options: ReadOptions) -> Table:
-    with without_gzip(path) as plain, _mapped(plain) as content:
+    with _mapped(path) as content:
         sizes = _measure(content)
         limits.check_bytes(sum(max(8 * size.cells, size.unpacked) for size in sizes))
         if not (batches := list(_batches(content))):

@@ -12,7 +12,7 @@ from aebound._util.spelling import option, read_option
 from aebound._util.wording import listing, quoted, row_phrase
 from aebound.data import limits
 from aebound.data.columns.measurements import SHORTEST_SERIES
-from aebound.data.options import ReadOptions
+from aebound.data.options import ReadOptions, RememberedKey
 from aebound.data.read.table import Table, array_table
 from aebound.data.read.tables.frames import frame_table
 from aebound.data.read.tables.vectors import as_numbers
@@ -58,7 +58,7 @@ def document_table(value: Any, options: ReadOptions, known: Sequence[str] | None
             return _crossed_table(lists, options, known)
     if not lists and len(nested) == len(value) and not _are_tables(nested):
         return _crossed_table(nested, options, known)
-    if len(deep) == 1 and options.key is None:
+    if len(deep) == 1 and (options.key is None or isinstance(options.key, RememberedKey)):
         [(name, inner)] = deep.items()
         table = document_table(inner, options, known)
         others = listing([other for other in nested if other != name])

@@ -35,7 +35,7 @@ def read(path: Path, options: ReadOptions, known: Sequence[str] | None) -> Table
             return words.read(path, layout, options, known)
         except InputError:
             # Without a count of its words, it may be a plain table with footnotes or a total.
-            if layout.count is None:
+            if layout.claimed is None:
                 with suppress(InputError):
                     return read_text(path, options, known)
             raise

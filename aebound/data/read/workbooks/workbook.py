@@ -1,7 +1,6 @@
 """Excel and OpenDocument workbooks. A sheet is spelled out as text, and its table is found as a CSV's is."""
 
 import re
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -13,6 +12,7 @@ import numpy as np
 import pyarrow.compute as pc
 import python_calamine as calamine
 
+from aebound._util.files import scratch_folder, using_scratch
 from aebound._util.spelling import read_option
 from aebound._util.wording import first_line, listing, quoted
 from aebound.data import limits
@@ -39,8 +39,8 @@ def read(path: Path, options: ReadOptions, known: Sequence[str] | None) -> Table
         name, rows, uncalculated = _chosen_sheet(path, book, options.sheet)
         others = [other for other in book.sheet_names if other != name]
     mark = options.decimal_mark or _decimal_mark(rows)
-    with tempfile.TemporaryDirectory() as folder:
-        with (text := Path(folder) / "sheet").open("w", encoding="utf-8") as file:
+    with using_scratch(), scratch_folder() as folder:
+        with (text := folder / "sheet").open("w", encoding="utf-8") as file:
             file.writelines(_line(row, mark) for row in rows)
         del rows
         table = read_text(text, replace(options, separator="tab", decimal=mark, encoding=None), known)
