@@ -217,7 +217,17 @@ def test_matrix_market_as_an_editor_saves_it(read):
     assert read(text).values.tolist() == [[3, 14], [14, 0]]
 
 
-@pytest.mark.parametrize("kind, value", [("real", "1,5"), ("real", "1.5D+02"), ("integer", "1.5")])
+def test_matrix_market_that_may_be_cut_in_its_last_number(read):
+    text = "%%MatrixMarket matrix coordinate real general\n2 2 2\n1 1 3\n2 2 1.5E-3\n"
+    assert (read(text).values[1, 1], read(text).notes) == (0.0015, ())
+    assert "cut short, so was its value, '1.5'" in read(text[:-4]).notes[0]
+    with pytest.raises(InputError, match="truncated"):
+        read(text[:-2])
+
+
+@pytest.mark.parametrize(
+    "kind, value", [("real", "1,5"), ("real", "1.5-100"), ("real", "1.5D+02"), ("integer", "1.5")]
+)
 def test_a_number_is_not_cut_at_its_first_odd_character(read, kind, value):
     with pytest.raises(InputError, match="must hold only plain"):
         read(f"%%MatrixMarket matrix coordinate {kind} general\n% a, b\n2 2 2\n1 1 1\n2 2 {value}\n")

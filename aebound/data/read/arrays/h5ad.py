@@ -18,15 +18,10 @@ from aebound.data.read.arrays import hdf5_arrays as h5
 from aebound.data.read.arrays import sparse as sparse_reader
 from aebound.data.read.arrays.matrix import Matrix, dense_matrix, slices
 from aebound.data.read.arrays.named_arrays import choice_notes, choose_key, no_such_key
-from aebound.data.read.table import Table
 from aebound.errors import InputError
 
 CODES_KEY = "obsm/X_aebound"
 ROW_NAMES = "obs_names"
-
-
-def anndata_table(adata: Any, options: ReadOptions) -> Table:
-    return held_matrix(adata, options).table(options)
 
 
 def held_matrix(adata: Any, options: ReadOptions) -> Matrix:

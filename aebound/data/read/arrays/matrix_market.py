@@ -94,13 +94,21 @@ def _body(file: IO[bytes], kind: str) -> Iterator[bytes]:
     allowed = _IN_REAL_NUMBERS if kind in ("real", "double") else _IN_WHOLE_NUMBERS
     ended = True
     while block := file.read(_BLOCK_BYTES) + file.readline(_BLOCK_BYTES):
-        if stray := block.translate(None, allowed)[:1]:
+        if stray := block.translate(None, allowed)[:1] or _bare_exponent(block):
             line = next(line for line in block.splitlines() if stray in line).decode(errors="replace")
             raise InputError(f"The line {quoted(line)} must hold only plain {kind} numbers. Correct it.")
         yield block
         ended = block.endswith(b"\n")
     if not ended:
         yield b"\n"  # SciPy can read past a last line that has no end.
+
+
+def _bare_exponent(block: bytes) -> bytes:
+    """A digit and the sign after it, if there is one. Fortran prints 1.5E-100 as 1.5-100."""
+    codes = np.frombuffer(block, np.uint8)
+    signs = np.flatnonzero((codes[1:] == ord("-")) | (codes[1:] == ord("+")))
+    found = signs[np.isin(codes[signs], list(b"0123456789."))]
+    return block[found[0] : found[0] + 2] if len(found) else b""
 
 
 def _without_seeking(blocks: Iterator[bytes]) -> Any:

@@ -10,19 +10,13 @@ from scipy import sparse
 
 from aebound._util.wording import counted
 from aebound.data import limits
-from aebound.data.options import DEFAULT_OPTIONS
 from aebound.data.read.arrays.matrix import Matrix, slices
-from aebound.data.read.table import Table
 from aebound.errors import InputError
 
 # Every cell is visited, so without this a few bytes could claim hours of zeros.
 MAX_CELLS_PER_VALUE = 100_000
 # A value with its place, as it is stored and again by rows.
 _BYTES_PER_VALUE = 28
-
-
-def sparse_table(matrix: Any) -> Table:
-    return held_matrix(matrix).table(DEFAULT_OPTIONS)
 
 
 def held_matrix(matrix: Any) -> Matrix:

@@ -1,11 +1,10 @@
 """Sparse matrices and AnnData in Python. Whoever holds one has imported its library, so nothing else does."""
 
 import sys
-from importlib import import_module
-from types import ModuleType
 from typing import Any
 
 from aebound.data.options import ReadOptions
+from aebound.data.read.arrays.matrix import Matrix
 from aebound.data.read.table import Parts, Table
 
 
@@ -14,20 +13,23 @@ def is_matrix(x: Any) -> bool:
 
 
 def matrix_table(x: Any, options: ReadOptions) -> Table:
-    reader = _reader(x)
-    return reader.sparse_table(x) if _is_sparse(x) else reader.anndata_table(x, options)
+    return _matrix(x, options).table(options)
 
 
 def matrix_parts(x: Any, options: ReadOptions) -> Parts | None:
     """None for dense rows, which are in memory already."""
-    if _is_sparse(x):
-        return _reader(x).held_matrix(x).turned_if(options.transpose).parts(None, options)
-    matrix = _reader(x).held_matrix(x, options)
+    matrix = _matrix(x, options)
     return matrix.parts(None, options) if matrix.is_sparse else None
 
 
-def _reader(x: Any) -> ModuleType:
-    return import_module(f"aebound.data.read.arrays.{'sparse' if _is_sparse(x) else 'h5ad'}")
+def _matrix(x: Any, options: ReadOptions) -> Matrix:
+    if _is_sparse(x):
+        from aebound.data.read.arrays import sparse  # noqa: PLC0415
+
+        return sparse.held_matrix(x).turned_if(options.transpose)
+    from aebound.data.read.arrays import h5ad  # noqa: PLC0415
+
+    return h5ad.held_matrix(x, options)
 
 
 def _is_sparse(x: Any) -> bool:

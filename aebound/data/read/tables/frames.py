@@ -70,7 +70,8 @@ def frame_table(
             label = str(name) if name is not None else "index" if level == 0 else f"index {level}"
             if label not in table.labels:
                 table.beside[label] = frame.index.get_level_values(level)
-    int8_columns = {table.labels[j] for j in numeric if str(dtypes[j]).lower().startswith("int8")}
+    int8_types = {each for each in set(dtypes) if str(each).lower().startswith("int8")}
+    int8_columns = {table.labels[j] for j in numeric if dtypes[j] in int8_types}
     table = spread_vectors(table, lists | written_vectors(table, texts), options, unspread)
     table.int8_columns = int8_columns
     return table

@@ -1,4 +1,4 @@
-"""Vectors written as text in one cell: Python's lists, NumPy's print, and PostgreSQL's arrays and vectors."""
+"""Vectors written as text in one cell: Python's lists, NumPy's print, R's c(), and PostgreSQL's arrays."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -13,29 +13,32 @@ from aebound.data import limits
 from aebound.data.columns.measurements import SHORTEST_SERIES
 from aebound.data.read.table import Table
 from aebound.data.read.tables.vectors import NO_VECTOR, BadVector, Vectors
-from aebound.data.read.text.numerals import is_missing, missing_cells
+from aebound.data.read.text.numerals import PLAIN_NUMBER as _NUMBER
+from aebound.data.read.text.numerals import is_missing, missing_cells, plain_numbers
 
 _CELLS_TO_JUDGE = 20
 _CHARACTERS_TO_JUDGE = 100_000
 _CHARACTERS_AT_ONCE = 2**22
 
-_NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
 _ENTRY = rf"(?:(?:np\.\w+\()?(?:{_NUMBER}|-?nan|NaN|-?inf|None|null|NULL)\)?|['\"]-?\d+\.\d+(?:e-?\d+)?['\"])"
 # Without brackets, only a long run of numbers is surely a vector, and not a date, a place or a telephone.
 _SPACED = rf"{_NUMBER}(?: ++{_NUMBER}){{{SHORTEST_SERIES - 1},}}+"
 _RUN = rf"{_SPACED}|{_NUMBER}(?:[,;] ?{_NUMBER}){{{SHORTEST_SERIES - 1},}}+"
 _CALL = r"(?:(?:np\.)?array|tensor)\("
+_FROM_R = rf"c\((?:{_NUMBER}|NA)(?:,\s*+(?:{_NUMBER}|NA))++\)"
 _CELL = re.compile(
     rf"(?:{_CALL})?\[[\s\[]*{_ENTRY}(?:[\s,\[\]]+{_ENTRY}[^:]*|[\s\]]*)\](?:\)|,\s+\w+=.*\))?|\{{+\s*{_ENTRY}(?:,[^:]*)?\}}"
+    rf"|{_FROM_R}"
     rf"|\(?(?:{_RUN})\)?|\[\s*(?:{_ENTRY}[\s,]+){{3}}.*",  # The last is one that was cut short.
     re.DOTALL,
 )
-_ORNAMENT = rf"{_CALL}|np\.\w+\(|,\s+[a-z_]+=(?s:.*)"
+_ORNAMENT = rf"{_CALL}|^c\(|np\.\w+\(|,\s+[a-z_]+=(?s:.*)"
 _BLANKED = np.frombuffer(bytes.maketrans(b"[]{}(),;'\"", b" " * 10), np.uint8)
 
 _FLAT = rf"[\[{{][ \n]*+{_ENTRY}[ ,\n][\w \n.,+()'-]*+[\]}}]"
 _IN_TEXT = re.compile(
     rf"(?<![^\s,;|\"])(?:{_CALL})?(?:{_FLAT}|\[(?:[ ,\n]*+{_FLAT})++\])(?:\)|,\s+\w+=[\w.]+\))?(?![^\s,;|\"])"
+    rf'|(?<="){_FROM_R}(?=")'
     rf'|(?<=")\(?(?:{_RUN})\)?(?=")|(?<=[,;]){_SPACED}(?![^,;\n])'
 )
 _SPACED_RUN = re.compile(rf" {_NUMBER}(?: ++{_NUMBER}){{3}}")
@@ -82,7 +85,7 @@ def _is_quoted(vector: re.Match[str]) -> bool:
 def _first_vectors(lines: list[str]) -> list[re.Match[str]]:
     sample = _sample(lines)
     # Most tables are spared the search.
-    may_hold = "[" in sample or "{" in sample or bool(_QUOTED_RUN.search(sample))
+    may_hold = any(mark in sample for mark in ("[", "{", '"c(')) or bool(_QUOTED_RUN.search(sample))
     may_hold = may_hold or (("," in sample or ";" in sample) and bool(_SPACED_RUN.search(sample)))
     return list(_IN_TEXT.finditer(sample)) if may_hold else []
 
@@ -134,17 +137,13 @@ def _parse_part(column: pa.ChunkedArray, first_row: int) -> Vectors:
     lists = pc.ascii_split_whitespace(pc.if_else(pc.equal(cells, ""), None, cells))
     lengths = np.full(len(column), NO_VECTOR)
     lengths[~missing] = pc.list_value_length(lists).fill_null(0)
-    entries = pc.list_flatten(lists)
-    try:
-        return Vectors(entries.cast(pa.float64()).to_numpy(), lengths)
-    except pa.ArrowInvalid:
-        entries = pc.if_else(missing_cells(entries), "nan", entries)
-    if (bad := pc.index(pc.match_substring_regex(entries, f"^({_NUMBER}|nan)$"), False).as_py()) < 0:
-        return Vectors(entries.cast(pa.float64()).to_numpy(), lengths)
-    row, entry = int(np.searchsorted(np.cumsum(lengths.clip(min=0)), bad, "right")), entries[bad].as_py()
-    if "..." in entry or "…" in entry:
-        raise BadVector(
-            first_row + row,
-            "was printed with '...' in the place of values, so they are lost (see x.tolist())",
-        )
-    raise BadVector(first_row + row, f"holds {quoted(entry)}, which is not a number")
+
+    def fault(entry: int, text: str) -> BadVector:
+        row = first_row + int(np.searchsorted(np.cumsum(lengths.clip(min=0)), entry, "right"))
+        if "..." in text or "…" in text:
+            return BadVector(
+                row, "was printed with '...' in the place of values, so they are lost (see x.tolist())"
+            )
+        return BadVector(row, f"holds {quoted(text)}, which is not a number")
+
+    return Vectors(plain_numbers(pc.list_flatten(lists), fault), lengths)

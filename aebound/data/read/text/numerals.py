@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,6 +33,7 @@ _REWRITES = (
     ("(?i)^true$", "1"),
     ("(?i)^false$", "0"),
 )
+PLAIN_NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
 
 
 def _number_pattern(decimal: str, grouping: str) -> str:
@@ -216,3 +218,13 @@ def _convert(
                 f"Say which mark is the decimal one with {read_option('decimal', 'point')} "
                 f"or {read_option('decimal', 'comma')}."
             )
+
+
+def plain_numbers(cells: pa.Array, fault: Callable[[int, str], Exception]) -> np.ndarray:
+    """Numbers as programs print them, or NaN if missing. `fault` takes a bad one's place and text."""
+    with suppress(pa.ArrowInvalid):
+        return cells.cast(pa.float64()).to_numpy()
+    cells = pc.if_else(missing_cells(cells), "nan", cells)
+    if (bad := pc.index(pc.match_substring_regex(cells, f"^({PLAIN_NUMBER}|nan)$"), False).as_py()) >= 0:
+        raise fault(bad, cells[bad].as_py())
+    return cells.cast(pa.float64()).to_numpy()

@@ -21,14 +21,13 @@ from aebound.data.read.table import Parts, Table
 from aebound.data.read.text.header import is_patterned
 from aebound.data.read.text.layout import SUMMARY
 from aebound.data.read.text.lines import Numbered, blocks, numbered_lines, unpacked_size
-from aebound.data.read.text.numerals import is_missing, missing_cells, rough_number
+from aebound.data.read.text.numerals import PLAIN_NUMBER, is_missing, plain_numbers, rough_number
 from aebound.errors import InputError
 
 _LINES_TO_JUDGE = 30
 _VALUES_TO_JUDGE = 100
 _COUNTS = re.compile(r"(\d{1,12})[ \t]+(\d{1,12})", re.ASCII)
 _BLANKS = re.compile(r"[ \t]+")
-_NUMBER = r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?"
 
 
 class Layout(NamedTuple):
@@ -85,7 +84,7 @@ def _are_word_vectors(lines: list[str], width: int) -> bool:
     cells = [row[1 : _VALUES_TO_JUDGE + 1] for row in rows]
     if 2 * len(words) <= len(lines) or any("\t" in line for line in lines):
         return False
-    if not all(re.fullmatch(_NUMBER, cell) or is_missing(cell) for row in cells for cell in row):
+    if not all(re.fullmatch(PLAIN_NUMBER, cell) or is_missing(cell) for row in cells for cell in row):
         return False
     fractions = np.array([["." in cell or "e" in cell for cell in row] for row in cells])
     first = np.array([rough_number(cell) for cell in cells[0]], np.float64)
@@ -137,7 +136,7 @@ def _split(places: np.ndarray, texts: list[str], width: int) -> tuple[list[str],
     for row in np.flatnonzero(lengths != 1 + width):
         # A few of GloVe's words hold spaces, such as ". . .".
         word = pieces[row].as_py()[:-width]
-        if not word or re.fullmatch(_NUMBER, word[-1]):
+        if not word or re.fullmatch(PLAIN_NUMBER, word[-1]):
             raise InputError(
                 f"Line {places[row]} has {counted(int(lengths[row]) - 1, 'value')} after its word, but other "
                 f"lines have {width:,}. The file is truncated or damaged there."
@@ -147,13 +146,8 @@ def _split(places: np.ndarray, texts: list[str], width: int) -> tuple[list[str],
 
 
 def _numbers(cells: pa.Array, places: np.ndarray) -> np.ndarray:
-    try:
-        return cells.cast(pa.float64()).to_numpy()
-    except pa.ArrowInvalid:
-        cells = pc.if_else(missing_cells(cells), "nan", cells)
-    if (bad := pc.index(pc.match_substring_regex(cells, f"^({_NUMBER}|nan)$"), False).as_py()) >= 0:
-        line = places[bad * len(places) // len(cells)]
-        raise InputError(
-            f"Line {line} holds {quoted(cells[bad].as_py())}, which is not a number. Correct it."
-        )
-    return cells.cast(pa.float64()).to_numpy()
+    def fault(cell: int, text: str) -> InputError:
+        line = places[cell * len(places) // len(cells)]
+        return InputError(f"Line {line} holds {quoted(text)}, which is not a number. Correct it.")
+
+    return plain_numbers(cells, fault)
