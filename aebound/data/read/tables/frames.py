@@ -16,9 +16,9 @@ from aebound.data import limits
 from aebound.data.dataset import Dataset
 from aebound.data.options import DEFAULT_OPTIONS, ReadOptions
 from aebound.data.read.table import Table, as_text
+from aebound.data.read.tables.vectors import Vectors, from_lists, from_objects, is_list, spread_vectors
 from aebound.data.read.text.literals import written_vectors
 from aebound.data.read.text.numerals import parse_columns
-from aebound.data.read.vectors import Vectors, from_lists, from_objects, is_list, spread_vectors
 from aebound.errors import InputError
 
 _JSON = msgspec.json.Encoder(enc_hook=lambda x: x.tolist() if hasattr(x, "tolist") else str(x))
@@ -70,7 +70,11 @@ def frame_table(
             label = str(name) if name is not None else "index" if level == 0 else f"index {level}"
             if label not in table.labels:
                 table.beside[label] = frame.index.get_level_values(level)
-    return spread_vectors(table, lists | written_vectors(table, texts), options, unspread)
+    int8_types = {each for each in set(dtypes) if str(each).lower().startswith("int8")}
+    int8_columns = {table.labels[j] for j in numeric if dtypes[j] in int8_types}
+    table = spread_vectors(table, lists | written_vectors(table, texts), options, unspread)
+    table.int8_columns = int8_columns
+    return table
 
 
 def dataset_table(dataset: Dataset) -> Table:
