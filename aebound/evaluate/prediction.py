@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from aebound._util.blocks import sample_rows
+from aebound._util.threads import one_blas_thread
 
 _MOST_CLASSES = 20
 _GROUP_FOLDS = 3
@@ -37,6 +38,7 @@ class Column:
         self.classes = 0 if quantity else len(values)
         self.values = labels if self.classes else cells.to_numpy(float)
 
+    @one_blas_thread()  # The products are small, and threads would only wait for each other.
     def losses(self, features: np.ndarray, training: np.ndarray, held_out: np.ndarray) -> np.ndarray:
         """For each held-out row: 1 for a wrong class, or the squared error. With no features, a constant.
 

@@ -1,7 +1,7 @@
 """A saved model applied to a file: rows to codes and back. Other columns travel with them as text."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -72,6 +72,7 @@ def encode_file(
     model = load(folder, width)
     width = model.model_.latent_dim
     threshold, cautions = _threshold(model, false_alarms, calibrate, options)
+    source = rereadable(source)
     rows, error, baseline, anomalies = 0, 0.0, 0.0, 0
     with table_writer(out, code_names(width), holds_codes=True, source=source) as add_rows:
         for data in model.read_parts(source, options):
@@ -110,6 +111,9 @@ def decode_file(folder: Path, source: Any, out: Path, options: ReadOptions = UNS
         raise wrong_width(width, manifest.widths())
     model, codes = load(folder, size), read_matching(source, code_names(width), width, options)
     notes = _notes(codes, out)
+    if codes.values.dtype != np.int8 and _look_rounded(codes.values):
+        codes = replace(codes, values=codes.values.astype(np.int8))
+        notes += (f"The codes are whole numbers, so they were taken for those of {option('dtype', 'int8')}.",)
     if size != manifest.latent_dim:
         _refuse_a_gap(codes)
         notes += (
@@ -161,6 +165,11 @@ def _worst_columns(model: Autoencoder, data: Dataset) -> np.ndarray:
     return names[model.column_errors(data).argmax(axis=1)]
 
 
+def _look_rounded(codes: np.ndarray) -> bool:
+    """A text file forgets that its numbers were int8."""
+    return bool(1 < np.abs(codes).max(initial=0) <= np.iinfo(np.int8).max and not (codes % 1).any())
+
+
 def _refuse_a_gap(codes: Dataset) -> None:
     """The columns before a gap would pass for the codes of a smaller model."""
     if later := list(filter(_CODE_NAME.fullmatch, codes.ignored)):
@@ -185,7 +194,10 @@ def _carried(data: Dataset) -> pd.DataFrame | None:
 def _notes(data: Dataset, out: Path) -> tuple[str, ...]:
     if (suffix := out.suffix.lower()) not in (".npy", ".vec"):
         return data.notes
-    lost = [*data.ignored, *["source_row"] * (data.row_numbers is not None)][suffix == ".vec" :]
+    lost = [
+        *(() if data.extras is None else data.extras.columns),
+        *["source_row"] * (data.row_numbers is not None),
+    ][suffix == ".vec" :]
     holds = (
         "An .npy file holds only numbers" if suffix == ".npy" else "A .vec file holds only words and numbers"
     )

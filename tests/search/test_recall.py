@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.spatial.distance import cdist
 
@@ -92,6 +93,9 @@ def test_the_command_gives_each_sizes_recall_and_writes_small_codes(tmp_path, ca
     run(["encode", out, str(data), "--dtype", "int8", "--out", codes])
     assert np.load(codes).dtype == np.int8 and np.abs(np.load(codes)).max() > 90
     run(["decode", out, codes, "--out", str(tmp_path / "back.npy")])
+    pd.DataFrame(np.load(codes)).add_prefix("code_").to_csv(text := tmp_path / "codes.csv", index=False)
+    run(["decode", out, str(text), "--out", str(tmp_path / "again.npy")])
+    assert (np.load(tmp_path / "again.npy") == np.load(tmp_path / "back.npy")).all()
     assert cdist(np.load(tmp_path / "back.npy")[:50], ROWS[:50], "cosine").diagonal().mean() < 0.01
 
 

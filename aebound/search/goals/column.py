@@ -11,9 +11,9 @@ import pyarrow as pa
 from aebound._util.spelling import option, read_option
 from aebound._util.wording import listing
 from aebound.data import Dataset, ReadOptions, read_data
-from aebound.data.read.passes import require_order
+from aebound.data.read.objects.passes import require_order
+from aebound.data.read.objects.tensors import to_numpy
 from aebound.data.read.table import Table, as_text
-from aebound.data.read.tensors import to_numpy
 from aebound.data.read.text.numerals import parse_columns
 from aebound.data.schema import Schema
 from aebound.errors import InputError
