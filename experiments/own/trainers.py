@@ -16,6 +16,7 @@ from experiments.common import make_parser, write_table
 from experiments.own import foreign
 from experiments.size.cases import CASES
 
+_MOST_TRIED = 64
 # The data, the trainer and the share to keep. They were fixed before the first run.
 PROBLEMS = [
     ("digits", foreign.torch_dense, 0.9),
@@ -49,7 +50,7 @@ def compare(data, trainer, keep, effort):
     sizes, bisected = range(1, report.columns + 1), []
     bisect_left(sizes, True, key=lambda size: bisected.append(size) or passes(size))
     span = "{} to {}".format(*report.latent_dim_range) if report.latent_dim else ""
-    every = next(filter(passes, sizes), None)
+    every = next(filter(passes, sizes[:_MOST_TRIED]), None)
     return [every, report.latent_dim, span, ", ".join(map(str, called)), len(called), len(bisected)]
 
 
