@@ -1,4 +1,5 @@
 import gc
+import os
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -25,8 +26,18 @@ SLOW = (
     "tests/experiments/test_geometry.py::test_quick",
     "tests/experiments/test_geometry.py::test_a_full_run",
     "tests/experiments/test_ordered.py::test_quick",
+    "tests/experiments/test_training_figures.py",
     "tests/docs/test_examples.py::test_the_examples_work[docs/research/embeddings",
     "tests/docs/test_examples.py::test_the_examples_work[docs/research/ordered",
+)
+# They run compiled code for long enough to repay optimising it.
+OPTIMISED = (
+    "tests/docs/test_examples.py::test_the_examples_work[README",
+    "tests/methods/test_geometric.py::test_blae_unrolls",
+    "tests/models/test_proportions.py",
+    "tests/search/test_signal.py",
+    "tests/theory/test_trained_networks.py",
+    "tests/training/test_fit.py",
 )
 
 
@@ -43,9 +54,16 @@ def pytest_collection_finish():
     gc.set_threshold(100_000)
 
 
+def pytest_configure(config):
+    # Each worker keeps to its own cores, or XLA's threads would wait for the other workers'.
+    if (worker := getattr(config, "workerinput", None)) and hasattr(os, "sched_setaffinity"):
+        cores, number = sorted(os.sched_getaffinity(0)), int(worker["workerid"].removeprefix("gw"))
+        os.sched_setaffinity(0, cores[number :: worker["workercount"]] or cores)
+
+
 def pytest_runtest_protocol(item):
-    # scikit-learn's checks take a few steps with twenty shapes, so compiling is most of their time.
-    jax.config.update("jax_disable_most_optimizations", "test_scikit_learns_checks[" in item.nodeid)
+    # Most tests take a few steps with many shapes, so compiling is most of their time.
+    jax.config.update("jax_disable_most_optimizations", not item.nodeid.startswith((*SLOW, *OPTIMISED)))
 
 
 @contextmanager
