@@ -1,7 +1,7 @@
 """`nox` runs the linter, the type checker and the tests, each in an environment that it sets up.
 
 `nox -s torch` runs the tests that need PyTorch, which the others skip.
-`nox -s slow` runs the long experiments.
+`nox -s slow` runs those that train at length.
 `nox -s lowest wheel` runs the main job on the lowest allowed versions, and from the built wheel.
 """
 

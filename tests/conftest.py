@@ -1,5 +1,4 @@
 import gc
-import os
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -21,23 +20,34 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-# They train at length for the research pages.
+# They train at length, and would take the default run past ten minutes.
 SLOW = (
-    "tests/experiments/test_geometry.py::test_quick",
-    "tests/experiments/test_geometry.py::test_a_full_run",
-    "tests/experiments/test_ordered.py::test_quick",
-    "tests/experiments/test_training_figures.py",
+    "tests/cli/test_large_files.py::test_an_epoch_of_the_estimator",
     "tests/docs/test_examples.py::test_the_examples_work[docs/research/embeddings",
     "tests/docs/test_examples.py::test_the_examples_work[docs/research/ordered",
-)
-# They run compiled code for long enough to repay optimising it.
-OPTIMISED = (
-    "tests/docs/test_examples.py::test_the_examples_work[README",
+    "tests/estimator/test_autoencoder.py::test_scikit_learns_checks[Autoencoder(effort",
+    "tests/experiments/test_geometry.py::test_a_full_run",
+    "tests/experiments/test_geometry.py::test_quick",
+    "tests/experiments/test_ordered.py::test_quick",
+    "tests/experiments/test_training_figures.py",
     "tests/methods/test_geometric.py::test_blae_unrolls",
-    "tests/models/test_proportions.py",
-    "tests/search/test_signal.py",
-    "tests/theory/test_trained_networks.py",
-    "tests/training/test_fit.py",
+    "tests/models/test_proportions.py::test_neighbours_among_the_codes",
+    "tests/search/test_algorithm_one.py::test_default_training",
+    "tests/search/test_signal.py::test_a_curved_set",
+    "tests/search/test_size.py::test_64_cell_lines",
+    "tests/search/test_size.py::test_a_clone_builds",
+    "tests/search/test_size.py::test_an_interrupted_search",
+    "tests/search/test_size.py::test_other_networks_are_searched_too[conv",
+    "tests/training/test_fit.py::test_the_s_curve",
+    "tests/training/test_sharding.py::test_two_hosts",
+)
+# They take a few steps with many shapes, so compiling is most of their time.
+UNOPTIMISED = (
+    *(f"tests/{folder}/" for folder in ("bounds", "evaluate", "floors", "methods", "models")),
+    "tests/estimator/test_autoencoder.py::test_scikit_learns_checks[",
+    "tests/estimator/test_storage.py",
+    "tests/training/test_export.py",
+    "tests/training/test_loop.py",
 )
 
 
@@ -54,16 +64,8 @@ def pytest_collection_finish():
     gc.set_threshold(100_000)
 
 
-def pytest_configure(config):
-    # Each worker keeps to its own cores, or XLA's threads would wait for the other workers'.
-    if (worker := getattr(config, "workerinput", None)) and hasattr(os, "sched_setaffinity"):
-        cores, number = sorted(os.sched_getaffinity(0)), int(worker["workerid"].removeprefix("gw"))
-        os.sched_setaffinity(0, cores[number :: worker["workercount"]] or cores)
-
-
 def pytest_runtest_protocol(item):
-    # Most tests take a few steps with many shapes, so compiling is most of their time.
-    jax.config.update("jax_disable_most_optimizations", not item.nodeid.startswith((*SLOW, *OPTIMISED)))
+    jax.config.update("jax_disable_most_optimizations", item.nodeid.startswith(UNOPTIMISED))
 
 
 @contextmanager

@@ -29,7 +29,7 @@ def linear(latent_dim=2, **settings):
     return Autoencoder(latent_dim, network="pca", **settings)
 
 
-@parametrize_with_checks([Autoencoder(effort=0.01)])
+@parametrize_with_checks([linear(), Autoencoder(effort=0.01)])
 def test_scikit_learns_checks(estimator, check):
     if "sparse" in check.func.__name__:  # These fit twenty times, and only how rows are read differs.
         estimator = linear()
