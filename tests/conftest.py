@@ -39,7 +39,6 @@ SLOW = (
     "tests/search/test_size.py::test_an_interrupted_search",
     "tests/search/test_size.py::test_other_networks_are_searched_too[conv",
     "tests/training/test_fit.py::test_the_s_curve",
-    "tests/training/test_sharding.py::test_two_hosts",
 )
 # They take a few steps with many shapes, so compiling is most of their time.
 UNOPTIMISED = (
