@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from aebound._util.extras import from_extra
 from aebound._util.files import atomic_file
 from aebound._util.wording import first_line
 from aebound.errors import InputError
@@ -27,6 +28,7 @@ _WRITERS = {
     ".hdf5": "hdf5",
     ".h5ad": "h5ad",
 }
+_EXTRAS = {"hdf5": "hdf5", "h5ad": "anndata"}
 # A spreadsheet runs a cell that starts like this, unless an apostrophe comes first. Text that has such
 # apostrophes already gets one more, so that the reader can always take one off.
 FORMULA_START = r"'*(?:\s*[=+@-]|[\t\r])"
@@ -76,7 +78,8 @@ def table_writer(
 
     check_table_path(path)
     suffix = Path(path).suffix.lower()
-    writer = importlib.import_module(f"{__package__}.write.{_WRITERS[suffix]}").writer
+    module, extra = f"{__package__}.write.{_WRITERS[suffix]}", _EXTRAS.get(_WRITERS[suffix])
+    writer = (importlib.import_module(module) if extra is None else from_extra(module, extra)).writer
     try:
         with (
             atomic_file(path) as draft,

@@ -12,6 +12,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, Literal, NamedTuple
 
+from aebound._util.extras import from_extra
 from aebound._util.wording import first_line
 from aebound.data.options import ReadOptions
 from aebound.data.read.binary import is_gzipped, open_unpacked
@@ -29,6 +30,7 @@ class Format(NamedTuple):
         member: For a zip archive, a regular expression for the name of a file that it must hold.
         takes_known: Whether `read` has a third argument, the `known` of `read_path`.
         gzip: Whether a file in gzip is read ``"whole"``, also in ``"parts"``, or from an unpacked ``"copy"``.
+        extra: The package's extra that installs what the module imports.
     """
 
     module: str
@@ -37,6 +39,7 @@ class Format(NamedTuple):
     member: str | None = None
     takes_known: bool = False
     gzip: Literal["whole", "parts", "copy"] = "copy"
+    extra: str | None = None
 
 
 # Version 4 has no signature, only a variable's type, its shape, a flag and the length of its name.
@@ -44,7 +47,9 @@ _MATLAB_4 = (
     rb"([\x00-\x34]\0{3}.{8}[\0\x01]\0{3}[\x02-\x40]\0{3}|\0\0[\x03\x04].{9}\0{3}[\0\x01]\0{3}.)[A-Za-z]"
 )
 _WORKBOOK = r"xl/workbook\.(xml|bin)|content\.xml"
-_HDF5 = Format("arrays.hdf5", rb"\x89HDF|MATLAB 7\.\d MAT", (".h5", ".hdf5", ".h5ad"), takes_known=True)
+_HDF5 = Format(
+    "arrays.hdf5", rb"\x89HDF|MATLAB 7\.\d MAT", (".h5", ".hdf5", ".h5ad"), takes_known=True, extra="hdf5"
+)
 
 
 # The first that matches is used. Any other file is refused below, or read as a text table.
@@ -145,7 +150,8 @@ def _holds(path: Path, member: str) -> bool:
 
 
 def _reader(found: Format) -> ModuleType:
-    return importlib.import_module(f"{__package__}.{found.module}")
+    name = f"{__package__}.{found.module}"
+    return importlib.import_module(name) if found.extra is None else from_extra(name, found.extra)
 
 
 @contextmanager
