@@ -79,6 +79,11 @@ class PreparedRows:
         """The first fold's validation rows."""
         return self.rows[self.folds[0][1]]
 
+    @property
+    def has_own_test_rows(self) -> bool:
+        """Whether the test rows were set aside from `data`, and did not come from elsewhere."""
+        return len(self.own_rows) > len(self.rows)
+
 
 def prepare_rows(
     data: Dataset,

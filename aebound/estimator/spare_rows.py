@@ -20,7 +20,7 @@ _MANY_MORE_COPIES = 4
 
 def with_spare_rows(rows: PreparedRows) -> PreparedRows:
     """The same training rows, with half of the validation rows left unused unless test rows already are."""
-    if _has_own_test_rows(rows) or rows.split == "none":
+    if rows.has_own_test_rows or rows.split == "none":
         return rows
     training, held_out = rows.folds[0]
     distinct, units, sizes = np.unique(rows.units[held_out], return_inverse=True, return_counts=True)
@@ -39,14 +39,14 @@ def with_spare_rows(rows: PreparedRows) -> PreparedRows:
 
 def spare_rows(rows: PreparedRows) -> tuple[Dataset, Dependence]:
     """The data's own rows that neither train nor validate. Test rows from elsewhere may not be normal."""
-    if _has_own_test_rows(rows):
+    if rows.has_own_test_rows:
         spare, units = np.arange(len(rows.rows), len(rows.own_rows)), rows.test_units
     else:
         validation = np.concatenate([held_out for _, held_out in rows.folds])
         spare = np.setdiff1d(np.arange(len(rows.training), len(rows.rows)), validation)
         units = rows.units[spare]
     if rows.split == "random":
-        every = np.concatenate([rows.units, rows.test_units]) if _has_own_test_rows(rows) else rows.units
+        every = np.concatenate([rows.units, rows.test_units]) if rows.has_own_test_rows else rows.units
         spare, units = _with_due_repeats(spare, every)
     return only_rows(rows.data, rows.positions[spare]), Dependence.of(units, rows.split, rows.drifts)
 
@@ -85,7 +85,3 @@ def dependence_within(data: Dataset, scale: str, split: str, group: str | int | 
     compared = ScaleChoice(scale, "").compared(data)
     choice = choose_split(compared, Copies.of(compared.values), split, needed=1)
     return Dependence.of(as_draws(choice.units, choice.kind), choice.kind)
-
-
-def _has_own_test_rows(rows: PreparedRows) -> bool:
-    return len(rows.own_rows) > len(rows.rows)

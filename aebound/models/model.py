@@ -172,7 +172,7 @@ class Model:
 
         The added units have no weights and a box of no width, so training leaves them at 0.
         """
-        added = -self.latent_dim % _UNITS_PER_COMPILATION
+        added = padded_size(self.latent_dim) - self.latent_dim
         if not added or not self.network.paddable:
             return self
 
@@ -215,6 +215,11 @@ class Model:
         on_device = self._on_device()
         results = [function(*on_device, jax.device_put(block)) for block in self.blocks(rows)]
         return np.concatenate(results)[: len(rows)]
+
+
+def padded_size(size: int) -> int:
+    """The round number of units whose compiled code serves this size."""
+    return size + -size % _UNITS_PER_COMPILATION
 
 
 def in_proportion(model: Model, rows: np.ndarray) -> Model:

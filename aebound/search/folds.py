@@ -9,6 +9,7 @@ from aebound._util.blocks import row_blocks, sample_rows
 from aebound.data.prepare import PreparedRows
 from aebound.methods import Method
 from aebound.models import Architecture, Model, initial_model
+from aebound.models.model import padded_size
 from aebound.models.pca import Pca, at_size
 from aebound.models.search_start import projecting
 from aebound.report.findings import ROUNDING_SHARE
@@ -54,17 +55,22 @@ class Folds:
 
     def plain_pca(self, size: int, rows: np.ndarray, pca: Pca) -> Model:
         # With a round number of components, nearby sizes share their compiled code.
-        shape = Architecture("pca", self.prepared.data.feature_shape, size, components=-(-size // 16) * 16)
+        shape = Architecture("pca", self.prepared.data.feature_shape, size, components=padded_size(size))
         return initial_model(shape, rows, seed=0, pca=pca)
 
     def all_rows(self) -> np.ndarray:
         """The folds' rows, and then the test rows."""
         prepared = self.prepared
-        return np.concatenate([prepared.rows, prepared.test]) if self._tests_elsewhere else prepared.own_rows
+        return (
+            prepared.own_rows
+            if prepared.has_own_test_rows
+            else np.concatenate([prepared.rows, prepared.test])
+        )
 
     def all_units(self) -> np.ndarray:
-        units = self.prepared.units
-        return np.concatenate([units, self.prepared.test_units + (units.max() + 1) * self._tests_elsewhere])
+        prepared = self.prepared
+        offset = 0 if prepared.has_own_test_rows else prepared.units.max() + 1
+        return np.concatenate([prepared.units, prepared.test_units + offset])
 
     def sides(self, fold: int | None) -> tuple[np.ndarray, np.ndarray]:
         """A fold's training and held-out positions in `all_rows`. For None, the test rows are held out."""
@@ -72,10 +78,6 @@ class Folds:
         if fold is None:
             return np.arange(len(prepared.training)), len(prepared.rows) + np.arange(len(prepared.test))
         return prepared.folds[fold]
-
-    @property
-    def _tests_elsewhere(self) -> bool:
-        return len(self.prepared.own_rows) == len(self.prepared.rows)
 
     def measured(self, size: int, models: Sequence[Model], method: Method) -> Point:
         """Score a model for each of `fits`, in the tight box in which it would be returned."""

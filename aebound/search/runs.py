@@ -19,6 +19,7 @@ from aebound.search.goals import Goal
 from aebound.search.goals.error import ErrorGoal, SignalGoal
 from aebound.search.ladder import Ladder, Progress
 from aebound.search.signal import SignalCurve
+from aebound.training.fit import trusted_limit_note
 
 
 @dataclass(frozen=True)
@@ -128,7 +129,7 @@ class TrainerRun(LadderRun):
                 "The signal size is the data's, as aebound's own models show it. Yours may need more units."
             )
         if self.lipschitz is not None:
-            notes.append(f"K ≤ {self.lipschitz:g} is taken on trust: it was not enforced or proved.")
+            notes.append(trusted_limit_note(self.lipschitz))
         return notes
 
     def fill(self, sizes: list[int]) -> None:

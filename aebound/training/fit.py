@@ -136,7 +136,7 @@ class Trainer:
             self.notes.append(f"{name} needs all its rows at once, so it trained on {count:,} sampled rows.")
             windows = None
         if options.custom and options.lipschitz is not None:
-            self.notes.append(f"K ≤ {options.lipschitz:g} is taken on trust: it was not enforced or proved.")
+            self.notes.append(trusted_limit_note(options.lipschitz))
         self.sources: Sequence[Source]
         if windows is not None:
             self.sources = [StreamSource(windows)]
@@ -256,6 +256,10 @@ def fit_model(
     return replace(
         trained, model=model.tightened(rows), notes=(*trainer.notes, *prepared.notes, *trained.notes)
     )
+
+
+def trusted_limit_note(lipschitz: float) -> str:
+    return f"K ≤ {lipschitz:g} is taken on trust: it was not enforced or proved."
 
 
 def require_gaps_skipped(method: Method, *rows: np.ndarray) -> None:
